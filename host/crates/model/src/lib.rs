@@ -1,0 +1,28 @@
+//! Tailrace's domain types and traits. Nothing here does I/O.
+
+mod chunk;
+mod cursor;
+mod destination;
+mod error;
+mod run;
+mod settings;
+mod shape;
+mod source;
+mod table;
+mod tally;
+mod text;
+
+pub use chunk::{Chunk, Encoding, RowStream};
+pub use cursor::{Advance, Cursor};
+pub use destination::{
+    Capabilities, Change, Description, Destination, Nonce, Payload, Receipt, ResultSet, SecretField, SecretKind, Slot,
+    TableState,
+};
+pub use error::{Error, ErrorKind, Result};
+pub use run::{Level, LogLine, Run, RunId, RunStatus};
+pub use settings::{Grant, Limits, Network};
+pub use shape::{EventFilter, Properties, Shape, TimeRange, TimeUnit};
+pub use source::{DateOrder, FileFormat, Files, Rewritten, Scope};
+pub use table::{Column, ColumnType, ORDER_COLUMN, Span, Table, VERSION_COLUMN, WriteMode};
+pub use tally::{Changes, Reject, Tally};
+pub use text::{count, nearest, printable};
