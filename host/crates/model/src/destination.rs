@@ -64,7 +64,7 @@ pub struct Slot {
 }
 
 /// Names one read of a window: 32 random lower-case hex digits.
-#[derive(Clone, Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize)]
 pub struct Nonce(pub String);
 
 /// A table that exists.

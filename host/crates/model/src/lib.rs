@@ -4,6 +4,7 @@ mod chunk;
 mod cursor;
 mod destination;
 mod error;
+mod progress;
 mod run;
 mod settings;
 mod shape;
@@ -19,6 +20,7 @@ pub use destination::{
     TableState,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use progress::{Position, Seal, Target, Window};
 pub use run::{Level, LogLine, Run, RunId, RunStatus};
 pub use settings::{Grant, Limits, Network};
 pub use shape::{EventFilter, Properties, Shape, TimeRange, TimeUnit};
