@@ -1,0 +1,103 @@
+//! The statements that this connector runs.
+
+use tailrace_sdk::sql::{Dialect, double_quoted, list};
+use tailrace_sdk::{Column, ColumnType, Result, Span, Table, Value, sqlite};
+
+/// Rows wait here, unseen and holding no lock, until their change is made.
+pub const STAGING: &str = "temp._tailrace_staging";
+
+struct Sqlite;
+
+impl Dialect for Sqlite {
+    fn name(name: &str) -> String {
+        double_quoted(name)
+    }
+
+    fn datetime(text: &str) -> String {
+        format!("'{text}'")
+    }
+}
+
+/// Runs a statement that has no parameters and returns no rows.
+pub fn run(sql: &str) -> Result<()> {
+    sqlite::execute(sql, &[]).map(drop)
+}
+
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::Text(text) => text.clone(),
+        _ => String::new(),
+    }
+}
+
+/// Times and JSON are `TEXT`: under any other name SQLite would turn the JSON value `1.50` into a number.
+pub fn type_name(kind: ColumnType) -> &'static str {
+    match kind {
+        ColumnType::Int64 => "INTEGER",
+        ColumnType::Text | ColumnType::Datetime | ColumnType::Json => "TEXT",
+    }
+}
+
+pub fn target(table: &Table) -> String {
+    format!("main.{}", double_quoted(&table.name))
+}
+
+pub fn create_table(name: &str, columns: &[Column]) -> String {
+    let columns = list(columns, |column| format!("{} {}", double_quoted(&column.name), type_name(column.kind)));
+    format!("CREATE TABLE {name} ({columns})")
+}
+
+/// An index that serves merges and time ranges. Its name marks this making of the table, and goes when the table does.
+pub fn create_index(table: &Table, generation: &str) -> String {
+    let columns = match &table.partition_by {
+        Some(column) => double_quoted(column),
+        None => list(&table.key, |name| double_quoted(name)),
+    };
+    format!("CREATE INDEX main.{generation} ON {} ({columns})", double_quoted(&table.name))
+}
+
+pub fn insert_values(name: &str, columns: &[Column]) -> String {
+    let names = list(columns, |column| double_quoted(&column.name));
+    format!("INSERT INTO {name} ({names}) VALUES ({})", list(columns, |_| "?".into()))
+}
+
+fn insert(table: &Table, query: &str) -> String {
+    format!("INSERT INTO {} ({})\n{query}", target(table), Sqlite::columns(table))
+}
+
+pub fn append(table: &Table) -> String {
+    insert(table, &format!("SELECT {} FROM {STAGING}", Sqlite::columns(table)))
+}
+
+pub fn delete(table: &Table, span: Option<Span>) -> Result<String> {
+    let condition = span.map_or(Ok("TRUE".into()), |span| Sqlite::within(table, span))?;
+    Ok(format!("DELETE FROM {} WHERE {condition}", target(table)))
+}
+
+pub fn insert_missing(table: &Table) -> String {
+    let condition = match table.partition_by.as_ref().filter(|column| table.key.contains(column)) {
+        Some(column) => {
+            let column = double_quoted(column);
+            format!("{column} BETWEEN (SELECT min({column}) FROM {STAGING}) AND (SELECT max({column}) FROM {STAGING})")
+        }
+        None => "TRUE".into(),
+    };
+    insert(table, &Sqlite::missing_rows(table, STAGING, &target(table), &condition))
+}
+
+/// Updates and then inserts, which unlike an upsert needs no unique index on a table that the user made.
+pub fn merge(table: &Table) -> [String; 2] {
+    let (target, newest) = (target(table), Sqlite::newest_rows(table, STAGING));
+    let key = table.key.iter().map(|name| format!("t.{name} IS s.{name}", name = double_quoted(name)));
+    let key = key.collect::<Vec<_>>().join(" AND ");
+    let newer = table.version.iter().map(|name| double_quoted(name));
+    let newer: String = newer.map(|name| format!(" AND (t.{name} IS NULL OR s.{name} >= t.{name})")).collect();
+    let set = list(&table.columns, |column| format!("{name} = s.{name}", name = double_quoted(&column.name)));
+    [
+        format!("UPDATE {target} AS t SET {set}\nFROM ({newest}) AS s\nWHERE {key}{newer}"),
+        insert(
+            table,
+            &format!("SELECT * FROM ({newest}) AS s\nWHERE NOT EXISTS (SELECT 1 FROM {target} AS t WHERE {key})"),
+        ),
+    ]
+}
