@@ -20,7 +20,7 @@ pub use destination::{
     TableState,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use progress::{Position, Seal, Target, Window};
+pub use progress::{Position, Purpose, Seal, Target, Window};
 pub use run::{Level, LogLine, Run, RunId, RunStatus};
 pub use settings::{Grant, Limits, Network};
 pub use shape::{EventFilter, Properties, Shape, TimeRange, TimeUnit};

@@ -44,6 +44,8 @@ pub struct Window {
     pub nonce: Nonce,
     /// The slot that it will try to take.
     pub slot: Slot,
+    /// What it is read for.
+    pub purpose: Purpose,
     /// How it changes the table.
     pub mode: WriteMode,
     /// Whether its rows are staged before they are committed.
@@ -52,6 +54,16 @@ pub struct Window {
     pub revision: String,
     /// When it was planned.
     pub planned_at: Timestamp,
+}
+
+/// What a window is read for.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// To deliver rows past the cursor.
+    Sync,
+    /// To make the table whole from every row that the source still has.
+    Reconcile,
 }
 
 /// What a finished read holds. It is stored before the read can be committed, so crediting it needs no source.
