@@ -1,83 +1,64 @@
 //! Tailrace's Wasm sandbox, egress and credentials.
+//!
+//! A [`Sandbox`] compiles a component into a [`Connector`]. One connection's [`Settings`] make that a [`Connection`],
+//! which holds the grants and credentials, and opens any number of instances.
 
-use std::collections::BTreeMap;
+mod bindings;
+mod cache;
+mod connection;
+mod connector;
+mod convert;
+mod credentials;
+mod destination;
+mod egress;
+mod grant;
+mod imports;
+mod instance;
+mod limits;
+mod redact;
+mod runtime;
+mod sqlite;
+
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use secrecy::SecretString;
-use tailrace_model::{Capabilities, Description, Destination, Error, Grant, Level, Limits, Network, Result};
+use tailrace_model::{Error, Level, Limits, Network, Result};
+
+pub use connection::{Connection, Settings};
+pub use connector::Connector;
+use runtime::Runtime;
 
 /// Where a connector's log lines go.
 pub type Log = Arc<dyn Fn(Level, &str) + Send + Sync>;
 
 /// Loads connectors.
 #[derive(Clone)]
-pub struct Sandbox;
+pub struct Sandbox(Arc<Runtime>);
 
 impl Sandbox {
-    /// A sandbox under these rules.
-    pub fn new(_cache_dir: Option<PathBuf>, _limits: Limits, _network: Network) -> Result<Sandbox> {
-        Ok(Self)
+    /// A sandbox under these rules. Compiled connectors are kept in `cache_dir`, if only this user can write there.
+    pub fn new(cache_dir: Option<PathBuf>, limits: Limits, network: Network) -> Result<Sandbox> {
+        Runtime::new(cache_dir, limits, network).map(|runtime| Self(Arc::new(runtime)))
     }
 
-    /// Compiles a component.
-    pub async fn load(&self, _wasm: &[u8]) -> Result<Connector> {
-        Err(Error::bug("this build has no sandbox"))
+    /// Compiles a component, or finds it in the cache, and has it describe itself.
+    pub async fn load(&self, wasm: &[u8]) -> Result<Connector> {
+        Connector::load(self.0.clone(), wasm).await
     }
 
-    /// Posts JSON from the host itself, and returns the status.
-    pub async fn post_json(&self, _url: &SecretString, _body: &serde_json::Value) -> Result<u16> {
-        Err(Error::bug("this build has no sandbox"))
-    }
-}
-
-/// A compiled connector.
-#[derive(Clone)]
-pub struct Connector(String, Description);
-
-impl Connector {
-    /// The component's SHA-256, in hex.
-    pub fn digest(&self) -> &str {
-        &self.0
-    }
-
-    /// What the connector says about itself.
-    pub fn description(&self) -> &Description {
-        &self.1
-    }
-
-    /// Checks one connection's settings.
-    pub async fn configure(&self, _settings: Settings) -> Result<Connection> {
-        Err(Error::bug("this build has no sandbox"))
+    /// Posts JSON from the host itself, under the same network rules, and returns the status. No error shows the URL.
+    pub async fn post_json(&self, url: &SecretString, body: &serde_json::Value) -> Result<u16> {
+        self.0.egress.post_json(url, body).await
     }
 }
 
-/// One connection's settings.
-pub struct Settings {
-    /// The config, without its secret fields.
-    pub config: serde_json::Map<String, serde_json::Value>,
-    /// The secrets, by field.
-    pub secrets: BTreeMap<String, SecretString>,
-    /// The config file's folder.
-    pub base: PathBuf,
-    /// What the connection may reach.
-    pub grant: Grant,
-    /// Folders in which no SQLite file may be granted.
-    pub protected: Vec<PathBuf>,
+/// Runs `work` off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::bug)?
 }
 
-/// A configured connection.
-#[derive(Clone)]
-pub struct Connection(Capabilities);
-
-impl Connection {
-    /// What the connection offers.
-    pub fn capabilities(&self) -> &Capabilities {
-        &self.0
-    }
-
-    /// Starts a fresh instance of the connector.
-    pub async fn open(&self, _log: Log) -> Result<Box<dyn Destination>> {
-        Err(Error::bug("this build has no sandbox"))
-    }
+/// No lock here guards an invariant that a panic could leave half kept, so poisoning is ignored.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
