@@ -66,3 +66,18 @@ impl Failure {
         Error::new(kind, format!("{database} {what}: {said}")).remedy(remedy)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::ffi;
+
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_this_machines_fault() {
+        let folder = tempfile::tempdir().unwrap();
+        let full = rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_FULL), None);
+        let error = Failure::from(full).explain(&Location::new(folder.path(), "a.db", &[]).unwrap());
+        assert!(error.kind == ErrorKind::System && error.message.contains("a.db can't grow, as the disk is full"));
+    }
+}
