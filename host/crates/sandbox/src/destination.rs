@@ -15,6 +15,8 @@ use crate::bindings::types;
 use crate::imports::{Access, Host, Reply};
 use crate::instance::{Instance, Program};
 
+type Call<'a, T> = BoxFuture<'a, Reply<T>>;
+
 pub struct Sandboxed {
     program: Program,
     config: Arc<str>,
@@ -45,7 +47,7 @@ impl Sandboxed {
 
     async fn call<T: Send>(
         &mut self,
-        call: impl for<'a> FnOnce(GuestDestination<'a>, &'a mut Store<Host>, ResourceAny) -> BoxFuture<'a, Reply<T>> + Send,
+        call: impl for<'a> FnOnce(GuestDestination<'a>, &'a mut Store<Host>, ResourceAny) -> Call<'a, T> + Send,
     ) -> Result<T> {
         let (instance, this) = match self.open.take() {
             Some(open) => open,

@@ -65,7 +65,7 @@ impl Runtime {
         match versions.find(|version| !version.strip_prefix(VERSION).is_some_and(|patch| patch.starts_with('.'))) {
             None => Ok(()),
             Some(found) => Err(Error::config(format!(
-                "this connector was built for version {found} of the connector interface, and this Tailrace runs {VERSION}"
+                "this connector was built for version {found} of the interface, and this Tailrace runs {VERSION}"
             ))
             .remedy("Use a build of the connector that was made for this version of Tailrace.")),
         }

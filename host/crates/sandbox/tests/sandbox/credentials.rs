@@ -167,8 +167,8 @@ async fn token_endpoint_failures_are_classified() {
 async fn the_token_endpoint_is_closed_to_the_guest_in_any_spelling() {
     let server = Server::ok().await;
     let mut puppet = with_jwt(&server).open().await;
-    let spellings = "/oauth/token /oauth/token/?a=b //OAuth/./Token /oauth/%74oken /oauth%252Ftoken /a/..%2Foauth/token \
-        /oauth;a/token;b /oauth\\token /oauth/token/more";
+    let spellings = "/oauth/token /oauth/token/?a=b //OAuth/./Token /oauth/%74oken /oauth%252Ftoken \
+        /a/..%2Foauth/token /oauth;a/token;b /oauth\\token /oauth/token/more";
     for path in spellings.split_whitespace() {
         let error = puppet.error(json!(["send", {"method": "POST", "url": server.url(path)}])).await;
         assert_error(&error, ErrorKind::Permission, &["token endpoint"]);
