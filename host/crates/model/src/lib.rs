@@ -5,6 +5,7 @@ mod cursor;
 mod destination;
 mod error;
 mod progress;
+mod remote;
 mod run;
 mod settings;
 mod shape;
@@ -21,6 +22,7 @@ pub use destination::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use progress::{Position, Purpose, Seal, Target, Window};
+pub use remote::{Access, Bucket, Database, Native, Object, Opener, Piece, Plan, Relation, Rows, Scan};
 pub use run::{Level, LogLine, Run, RunId, RunStatus};
 pub use settings::{Grant, Limits, Network};
 pub use shape::{EventFilter, Properties, Shape, TimeRange, TimeUnit};

@@ -62,6 +62,8 @@ pub enum DateOrder {
 pub enum Scope {
     /// Those past the cursor.
     New,
+    /// Those past the cursor, any of which may be delivered already, and every row that may share an identity with one.
+    Doubtful,
     /// Every row that the source still has, rewritten files too.
     All,
 }

@@ -1,0 +1,1 @@
+//! Tailrace's S3 and Google Cloud Storage sources.

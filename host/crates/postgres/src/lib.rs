@@ -1,0 +1,1 @@
+//! Tailrace's PostgreSQL source.
