@@ -1,0 +1,255 @@
+//! Compares a source's files with a cursor, and lists what there is to read.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use tailrace_model::{Advance, Cursor, Error, ErrorKind, Files, Result, Rewritten, Scope, printable};
+
+use super::ledger::{Ledger, past_key};
+use super::lineage::{Descent, Finding, Whereabouts};
+use super::mark::{Mark, Position, State};
+use super::names::is_numbered;
+use super::probe::{Match, Probe, Rest};
+use super::reading::{Ending, Reading, Step};
+use super::source::Source;
+use super::store::Entry;
+use super::task::{TICK, Task, nanos};
+use super::twins::{self, Claim};
+
+/// What a source of files holds past a cursor.
+pub struct Survey {
+    pub(crate) source: Source,
+    pub(crate) tasks: Vec<Task>,
+    upkeep: Advance,
+    held: Vec<Error>,
+    notices: Vec<String>,
+    matched_files: usize,
+}
+
+/// Finds what there is to read. A file that is as the cursor last saw it costs one `stat`.
+///
+/// Under [`Scope::All`] every row that the source still has is to be read, once however many copies of its file there
+/// are. The advances of that read leave the cursor as a full delivery would, and never take it back.
+pub fn survey(files: &Files, cursor: &Cursor, scope: Scope, now: Timestamp) -> Result<Survey> {
+    let source = Source::new(files)?;
+    let listing = source.list()?;
+    let ledger = Ledger::new(cursor)?;
+    let entries: Vec<Entry> = listing.entries.into_iter().filter(|entry| ledger.includes(entry)).collect();
+    let survey = Survey {
+        source,
+        tasks: Vec::new(),
+        upkeep: Advance::default(),
+        held: listing.faults,
+        notices: Vec::new(),
+        matched_files: entries.len(),
+    };
+    let mut surveyor = Surveyor { survey, ledger: &ledger, scope, rewritten: files.rewritten, now };
+    let (findings, unchanged): (Vec<Finding>, Vec<bool>) =
+        entries.into_iter().map(|entry| surveyor.look(entry)).unzip();
+    let whereabouts = Whereabouts::new(&findings);
+    surveyor.release_marks(&findings, &whereabouts);
+    let claim = |(finding, unchanged): (&Finding, bool)| match &finding.probe {
+        Some(probe) => surveyor.claim_changed(finding, probe, &whereabouts),
+        None => unchanged.then(|| surveyor.claim_unchanged(finding)).flatten(),
+    };
+    let claims = findings.iter().zip(unchanged).filter_map(claim).collect();
+    let mut survey = surveyor.survey;
+    for claim in twins::fold(&survey.source, claims) {
+        survey.admit(claim);
+    }
+    survey.upkeep.0.retain(|key, mark| cursor.0.get(key) != mark.as_ref());
+    Ok(survey)
+}
+
+impl Survey {
+    /// Whether there is nothing to read.
+    pub fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// The bytes to read, as they are stored. [`Output::Progress`](crate::Output::Progress) counts up to this.
+    pub fn stored_bytes(&self) -> u64 {
+        self.tasks.iter().map(Task::weight).sum()
+    }
+
+    /// Changes to the cursor that are safe with no delivery, such as renames. Store them before or with the first
+    /// window's advance, which takes precedence.
+    pub fn upkeep(&self) -> &Advance {
+        &self.upkeep
+    }
+
+    /// One error for each file that is not being read: of kind [`ErrorKind::Held`] where its delivered content has
+    /// changed, and of another where it is damaged or can't be opened. The other files still flow.
+    pub fn held(&self) -> &[Error] {
+        &self.held
+    }
+
+    /// Lines for the log, such as that a last line waits.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// How many files the pattern matched, with the rotations of them that are followed.
+    pub fn matched_files(&self) -> usize {
+        self.matched_files
+    }
+
+    /// Makes a task of a claim, unless a trial read shows that it has no row to give.
+    fn admit(&mut self, Claim { task, rest, lender, .. }: Claim) {
+        if let Some(lender) = lender {
+            self.notices.push(task.notice(format!("it begins as {lender} does, and is read whole as another file")));
+        }
+        if rest != Rest::Plenty
+            && let Step::End(ending) = Reading::new(&self.source, &task, None).next(&task, 1)
+        {
+            return self.end(&task, ending);
+        }
+        self.tasks.push(task);
+    }
+
+    fn end(&mut self, task: &Task, ending: Ending) {
+        ending.settle(task, &mut self.upkeep, &mut self.notices, &mut self.held);
+    }
+}
+
+struct Surveyor<'a> {
+    survey: Survey,
+    ledger: &'a Ledger<'a>,
+    scope: Scope,
+    rewritten: Rewritten,
+    now: Timestamp,
+}
+
+impl Surveyor<'_> {
+    fn task(&self, finding: &Finding) -> Task {
+        Task::new(finding.entry.clone(), Some(self.now))
+    }
+
+    /// Probes a file unless it is as its mark left it, and says whether it is.
+    fn look(&mut self, entry: Entry) -> (Finding, bool) {
+        let own = self.ledger.by_name(&entry.name).copied();
+        let mut finding = Finding { entry, own, probe: None };
+        match own.filter(|own| own.trusted && own.stat == finding.entry.stat).map(|own| own.state) {
+            Some(State::Done) => return (finding, true),
+            Some(State::Waits(until)) if nanos(self.now) < until => return (finding, true),
+            _ => {}
+        }
+        let ending = match Probe::new(&self.survey.source, &finding.entry, self.ledger) {
+            Ok(Ok(probe)) => {
+                finding.probe = Some(probe);
+                return (finding, false);
+            }
+            Ok(Err(stop)) => Ending::stopped(&self.task(&finding), &stop),
+            Err(error) => Ending::unopened(&error),
+        };
+        self.survey.end(&self.task(&finding), ending);
+        (finding, false)
+    }
+
+    /// Removes the marks of names that are gone, where another file now answers for their content.
+    fn release_marks(&mut self, findings: &[Finding], whereabouts: &Whereabouts) {
+        let present: HashSet<&str> = findings.iter().map(|finding| finding.entry.name.as_str()).collect();
+        for (key, name, mark) in &self.ledger.marks {
+            let is_gone = name.is_none_or(|name| !present.contains(name));
+            if is_gone && whereabouts.holder(mark).is_some() {
+                self.survey.upkeep.0.insert((*key).into(), None);
+            }
+        }
+    }
+
+    fn claim_unchanged(&mut self, finding: &Finding) -> Option<Claim> {
+        let own = finding.own?;
+        if self.scope == Scope::All && own.position.length > 0 {
+            let task = Task { lineage: own.lineage, floor: own.position, grew: own.grew, ..self.task(finding) };
+            return Some(Claim { task, rest: Rest::Plenty, fingerprint: None, lender: None });
+        }
+        if own.state != State::Done {
+            self.survey.notices.push(self.task(finding).notice(Ending::UNFINISHED));
+        }
+        None
+    }
+
+    fn claim_changed(&mut self, finding: &Finding, probe: &Probe, whereabouts: &Whereabouts) -> Option<Claim> {
+        let (descent, displaced) = whereabouts.descent(finding, probe, self.ledger);
+        let mut task = self.task(finding);
+        task.grew =
+            displaced.is_none() && finding.own.is_some_and(|own| own.grew || task.entry.stat.size > own.stat.size);
+        if let Descent::Rewritten = descent {
+            return self.claim_rewritten(task, probe);
+        }
+        if let Some(displaced) = displaced {
+            self.displace(&task, &displaced, whereabouts.holder(&displaced));
+        }
+        let mut claim = Claim { task, rest: probe.all, fingerprint: Some(probe.fingerprint), lender: None };
+        // A rotation's mark keeps it in the source until it is read.
+        if displaced.is_some() || !finding.entry.matched {
+            claim.task.set_mark(Position::default(), 0, State::More, &mut self.survey.upkeep);
+        }
+        match descent {
+            Descent::Continues(found) => return self.claim_continued(claim.task, finding.own, found),
+            _ if probe.may_be_partial && claim.task.quiet_at(TICK).is_some() => {
+                self.survey.notices.push(claim.task.notice("it may be an unfinished copy of another file, and waits"));
+                return None;
+            }
+            Descent::Borrows(Match { mark, .. }) => {
+                claim.lender = whereabouts.keeper(&mark).map(|entry| entry.name.clone());
+                claim.task.lineage = mark.lineage;
+                if self.scope == Scope::New {
+                    claim.task.start = mark.position;
+                }
+            }
+            Descent::New | Descent::Rewritten => {}
+        }
+        Some(claim)
+    }
+
+    fn claim_continued(&mut self, mut task: Task, own: Option<Mark>, Match { mark, rest }: Match) -> Option<Claim> {
+        (task.lineage, task.floor) = (mark.lineage, mark.position);
+        let is_done = rest == Rest::Blank && mark.state == State::Done;
+        if is_done {
+            task.record(mark.position, State::Done, &mut self.survey.upkeep);
+        } else if own.is_none_or(|own| own.position != mark.position) || !task.entry.matched {
+            task.record(mark.position, State::More, &mut self.survey.upkeep);
+        }
+        let rest = match self.scope {
+            Scope::All | Scope::Doubtful => Rest::Plenty,
+            Scope::New if is_done => return None,
+            Scope::New => {
+                task.start = mark.position;
+                // A fault is found again by trying, so that it is reported with no window to deliver.
+                if mark.state == State::Stuck { Rest::Little } else { rest }
+            }
+        };
+        Some(Claim { task, rest, fingerprint: None, lender: None })
+    }
+
+    fn claim_rewritten(&mut self, mut task: Task, probe: &Probe) -> Option<Claim> {
+        if (self.scope, self.rewritten) == (Scope::New, Rewritten::Hold) {
+            let message = format!("{} has changed in a part that was already delivered", printable(task.name()));
+            self.survey.held.push(Error::new(ErrorKind::Held, message).remedy(
+                "Run `tailrace run --resend PIPELINE` to send the rows that the table lacks, \
+                 or set `rewritten = \"send\"` in the source to send such files whole.",
+            ));
+            return None;
+        }
+        self.survey.notices.push(task.notice("it was rewritten, and is read whole"));
+        task.all_or_nothing = self.scope == Scope::All;
+        Some(Claim { task, rest: probe.all, fingerprint: Some(probe.fingerprint), lender: None })
+    }
+
+    /// Accounts for content that has left a name which another file now has.
+    fn displace(&mut self, task: &Task, displaced: &Mark, holder: Option<&Entry>) {
+        let notice = match holder {
+            Some(holder) if is_numbered(&holder.name) => return,
+            Some(holder) => format!("it is another file now; what it held is in {}", holder.name),
+            None => {
+                self.survey.upkeep.0.insert(past_key(displaced), Some(displaced.encode()));
+                if is_numbered(task.name()) {
+                    return;
+                }
+                "another known file has taken its place".into()
+            }
+        };
+        self.survey.notices.push(task.notice(notice));
+    }
+}
