@@ -56,6 +56,8 @@ class Project:
     loads: Counter[TableId] = field(default_factory=Counter)
     lock: threading.Lock = field(default_factory=threading.Lock)
     """Held for short updates, never across a call to the engine."""
+    catalog: threading.Lock = field(default_factory=threading.Lock)
+    """Held across each call about a dataset or a table."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,9 @@ def forward(call: Call) -> Response:
 def forward_with(permission: str, call: Call, dataset: str, table: str = "") -> Response:
     table_id = TableId(call.project.id, dataset, table)
     iam.require_on_data(call.account, call.project, permission, table_id)
-    response = forward(call)
+    # Of two creations of one table at once, the engine fails the loser with an error of its own and not a 409.
+    with call.project.catalog:
+        response = forward(call)
     if response.status == 404:
         # The engine reports a missing table where BigQuery reports its missing dataset.
         require_dataset(call.project, dataset)
