@@ -1,6 +1,6 @@
 //! Decides what a changed file is: the same file grown, an earlier one under a new name, a new one, or a rewrite.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::ledger::Ledger;
 use super::mark::Mark;
@@ -40,15 +40,20 @@ pub struct Whereabouts<'f> {
     kept: HashMap<u128, &'f Entry>,
     /// Per content, the files that begin with it.
     holders: HashMap<u128, Vec<&'f Finding>>,
+    /// Per log, the lineages that its rotations are known to have.
+    rotated: HashSet<(&'f str, u64)>,
 }
 
 impl<'f> Whereabouts<'f> {
     pub fn new(findings: &'f [Finding]) -> Self {
-        let mut found = Self { kept: HashMap::new(), holders: HashMap::new() };
+        let mut found = Self { kept: HashMap::new(), holders: HashMap::new(), rotated: HashSet::new() };
         for finding in findings {
             let own =
                 finding.consumed().filter(|own| finding.probe.as_ref().is_none_or(|probe| probe.begins_with(own)));
             found.kept.extend(own.map(|own| (own.position.hash, &finding.entry)));
+            if let Some(own) = own.filter(|_| is_numbered(&finding.entry.name)) {
+                found.rotated.insert((unrotated(&finding.entry.name), own.lineage));
+            }
             let matches = finding.probe.iter().flat_map(|probe| &probe.matches).map(|found| &found.mark);
             for mark in matches.chain(own) {
                 found.holders.entry(mark.position.hash).or_default().push(finding);
@@ -92,6 +97,10 @@ impl<'f> Whereabouts<'f> {
                 || (holder.own.is_none() && !probe.shares_head)
         };
         let aged_out = is_numbered(&entry.name) && ledger.by_name(log).is_some() && !probe.shares_head;
-        aged_out || self.holders.get(&own.position.hash).is_some_and(|holders| holders.iter().any(moved_to))
+        // A log can gain rows, and have them delivered, between being copied and being truncated.
+        let was_copied = log == entry.name && self.rotated.contains(&(log, own.lineage));
+        aged_out
+            || was_copied
+            || self.holders.get(&own.position.hash).is_some_and(|holders| holders.iter().any(moved_to))
     }
 }

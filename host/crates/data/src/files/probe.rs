@@ -100,6 +100,7 @@ fn rest(content: &mut Content) -> Rest {
         (Some(Stop::Whole), FileFormat::Parquet) if text.ends_with(b"PAR1") => Rest::Plenty,
         (Some(Stop::Whole), format) if text.is_empty() || (format == FileFormat::Json && text == b"]") => Rest::Blank,
         (_, FileFormat::Csv) if memchr::memchr2(b'\n', b'\r', text).is_some() => Rest::Plenty,
+        (_, FileFormat::Json) if text.starts_with(b"{") && content.buffer.ends_with(b"}\n") => Rest::Plenty,
         _ => Rest::Little,
     }
 }

@@ -172,12 +172,13 @@ impl Surveyor<'_> {
     fn claim_changed(&mut self, finding: &Finding, probe: &Probe, whereabouts: &Whereabouts) -> Option<Claim> {
         let (descent, displaced) = whereabouts.descent(finding, probe, self.ledger);
         let mut task = self.task(finding);
-        task.grew =
-            displaced.is_none() && finding.own.is_some_and(|own| own.grew || task.entry.stat.size > own.stat.size);
+        task.grew = finding.own.is_some_and(|own| own.grew || task.entry.stat.size > own.stat.size);
         if let Descent::Rewritten = descent {
             return self.claim_rewritten(task, probe);
         }
         if let Some(displaced) = displaced {
+            // A name that was rotated belongs to a live log.
+            task.grew = true;
             self.displace(&task, &displaced, whereabouts.holder(&displaced));
         }
         let mut claim = Claim { task, rest: probe.all, fingerprint: Some(probe.fingerprint), lender: None };
