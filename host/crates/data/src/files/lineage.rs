@@ -25,7 +25,7 @@ impl Finding {
 /// Where a file's content comes from.
 #[derive(Clone, Copy)]
 pub enum Descent {
-    /// It has this consumed content by right: as its own, as a whole copy, or since the file that had it no longer does.
+    /// It has this consumed content by right: as its own, as a whole copy, or from a file that no longer has it.
     Continues(Match),
     /// It begins with what another file still has, and goes on. It is new unless that file goes on in the same way.
     Borrows(Match),

@@ -69,11 +69,20 @@ fn broken_end(text: &[u8], start: usize) -> Option<usize> {
     let mut skipper = Skipper::brackets();
     let mut at = start;
     loop {
-        let end = line_end(text, at);
-        if let Some(length) = skipper.end(&text[at..end.map_or(text.len(), |end| end + 1)]) {
+        // A short piece at a time, since a whole array may be one line.
+        let ahead = &text[at..text.len().min(at + 256)];
+        let line = line_end(ahead, 0);
+        let piece = &ahead[..line.map_or(ahead.len(), |end| end + 1)];
+        if let Some(length) = skipper.end(piece) {
             return Some((at + length).max(start + 1));
         }
-        at = end? + 1;
+        at += piece.len();
+        if at == text.len() {
+            return None;
+        }
+        if line.is_none() {
+            continue;
+        }
         let next_indent = text[at..].iter().take_while(is_indent).count();
         if next_indent <= indent && text.get(at + next_indent) == Some(&b'{') {
             return Some(start + text[start..at].trim_ascii_end().len());

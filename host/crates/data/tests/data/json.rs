@@ -17,7 +17,8 @@ fn stored(properties: &str) -> (String, Changes) {
 
 fn pretty(number: u32) -> String {
     format!(
-        "  {{\n    \"time\": \"2026-04-01T10:00:00Z\",\n    \"event\": \"e{number}\",\n    \"a\": [\n      {{}}\n    ]\n  }}"
+        "  {{\n    \"time\": \"2026-04-01T10:00:00Z\",\n    \"event\": \"e{number}\",\n    \
+         \"a\": [\n      {{}}\n    ]\n  }}"
     )
 }
 
