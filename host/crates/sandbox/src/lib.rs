@@ -29,6 +29,13 @@ pub use connection::{Connection, Settings};
 pub use connector::Connector;
 use runtime::Runtime;
 
+/// What the host's own sources share with connectors: the network rules, and how secrets are read and hidden.
+pub mod native {
+    pub use crate::credentials::{NEW_KEY, Secrets, ServiceAccount};
+    pub use crate::egress::{Egress, Origin, Streamed};
+    pub use crate::redact::Redactor;
+}
+
 /// Where a connector's log lines go.
 pub type Log = Arc<dyn Fn(Level, &str) + Send + Sync>;
 

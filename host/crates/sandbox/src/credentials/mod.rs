@@ -18,6 +18,7 @@ use tailrace_model::{Error, ErrorKind, Result};
 use self::endpoint::TokenEndpoint;
 use self::jwt_bearer::JwtBearer;
 pub use self::secrets::Secrets;
+pub use self::service_account::{NEW_KEY, ServiceAccount};
 use self::token::TokenCache;
 use crate::bindings::setup;
 use crate::egress::{self, Egress, Origin, Request, Response};

@@ -52,11 +52,11 @@ impl Secrets {
         Value::from(config).to_string()
     }
 
-    pub(super) fn text(&self, field: &str) -> Result<&str> {
+    pub fn text(&self, field: &str) -> Result<&str> {
         self.texts.get(field).map(ExposeSecret::expose_secret).ok_or_else(|| unset(field))
     }
 
-    pub(super) fn service_account(&self, field: &str) -> Result<Arc<ServiceAccount>> {
+    pub fn service_account(&self, field: &str) -> Result<Arc<ServiceAccount>> {
         self.service_accounts.get(field).cloned().ok_or_else(|| unset(field))
     }
 

@@ -6,10 +6,13 @@ mod failure;
 mod origin;
 
 use std::convert::Infallible;
+use std::pin::Pin;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Body, Method, StatusCode, Url};
+use reqwest::{Body, Method, RequestBuilder, StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
 use tailrace_model::{Error, Network, Result};
 
@@ -37,6 +40,13 @@ pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+}
+
+/// A response whose body is still on its way.
+pub struct Streamed {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Pin<Box<dyn Stream<Item = Result<Bytes>> + Send + Sync>>,
 }
 
 /// Whether a header decides where a request goes or how messages are framed. A compressed reply could hide a secret.
@@ -81,6 +91,18 @@ impl Egress {
         Ok(Response { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     }
 
+    /// Starts a download of any length. Only connecting has a time limit, so the caller must watch for a stall.
+    pub async fn stream(self: Arc<Self>, url: Url, headers: HeaderMap) -> Result<Streamed> {
+        let origin = Origin::of(&url)?;
+        let server = origin.to_string();
+        let request = Request { method: Method::GET, url, headers, body: Vec::new() };
+        let request = self.prepare(request, &origin, &server).await?;
+        let explain = move |error| self.explain(error, &origin, &server);
+        let mut response = request.send().await.map_err(&explain)?;
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        Ok(Streamed { status, headers, body: Box::pin(response.bytes_stream().map_err(explain)) })
+    }
+
     /// Posts to a URL of which even the host name may be secret.
     pub async fn post_json(&self, url: &SecretString, body: &serde_json::Value) -> Result<u16> {
         let url = Url::parse(url.expose_secret().trim())
@@ -92,6 +114,11 @@ impl Egress {
 
     /// Errors call the other end `server`.
     async fn begin(&self, request: Request, origin: &Origin, server: &str) -> Result<reqwest::Response> {
+        let request = self.prepare(request, origin, server).await?.timeout(self.network.request_timeout);
+        request.send().await.map_err(|error| self.explain(error, origin, server))
+    }
+
+    async fn prepare(&self, request: Request, origin: &Origin, server: &str) -> Result<RequestBuilder> {
         if !self.network.allow_private && origin.is_private_literal() {
             return Err(address::refusal(server));
         }
@@ -100,14 +127,14 @@ impl Egress {
         if length > 0 || [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             headers.insert(CONTENT_LENGTH, length.into());
         }
-        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         let client = self.clients.reaching(origin).await?;
-        let mut request = client.request(method, url).headers(headers).timeout(self.network.request_timeout);
+        let mut request = client.request(method, url).headers(headers);
         if length > 0 {
             request =
                 request.body(Body::wrap_stream(futures_util::stream::iter(body.into_iter().map(Ok::<_, Infallible>))));
         }
-        request.send().await.map_err(|error| self.explain(error, origin, server))
+        Ok(request)
     }
 
     fn explain(&self, error: reqwest::Error, origin: &Origin, server: &str) -> Error {
