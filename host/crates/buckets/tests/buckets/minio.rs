@@ -66,9 +66,10 @@ impl Folder {
     fn send(&self, method: &str, name: &str, body: &[u8]) {
         let path = format!("/test/{}", utf8_percent_encode(&self.key(name), ESCAPED));
         let request = http::Request::builder().method(method).uri(format!("http://{}{path}", self.address));
-        let mut request = request.header("host", &self.address).body(HttpRequestBody::empty()).unwrap();
+        let mut request = request.body(HttpRequestBody::empty()).unwrap();
         let signer = AwsAuthorizer::new(&self.credential, "s3", "us-east-1").with_sign_payload(false);
         signer.try_authorize(&mut request, None).unwrap();
+        request.headers_mut().insert("host", self.address.parse().unwrap());
         let mut head = format!("{method} {path} HTTP/1.1\r\nconnection: close\r\ncontent-length: {}\r\n", body.len());
         head.extend(request.headers().iter().map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap())));
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
