@@ -7,7 +7,8 @@ use tailrace_model::{Error, ErrorKind, printable};
 use tokio_postgres::error::DbError;
 
 const TLS_REMEDY: &str = "Name the server's certificate authority in `ca_file`, and use the host name that its \
-    certificate has. On a network that you trust, `sslmode=require` in `url` skips the check and `sslmode=disable` TLS.";
+    certificate has. On a network that you trust, `sslmode=require` in `url` skips the check, and `sslmode=disable` \
+    turns TLS off.";
 const LOGIN_REMEDY: &str = "Check the user name and password in `url`.";
 
 pub fn failure(error: tokio_postgres::Error) -> Error {

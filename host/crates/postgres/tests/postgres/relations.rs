@@ -13,7 +13,10 @@ fn plan_error(url: &str, relation: &Relation) -> Error {
 fn odd_names_and_views_work() {
     let db = Db::new();
     db.events(1, 3, "now()");
-    db.run(r#"CREATE SCHEMA "My App"; CREATE VIEW "My App"."a.""b" AS SELECT id, time, received_at "se""lect" FROM events"#);
+    db.run(
+        r#"CREATE SCHEMA "My App";
+        CREATE VIEW "My App"."a.""b" AS SELECT id, time, received_at "se""lect" FROM events"#,
+    );
     let mut engine = Engine::new(&db.url);
     engine.relation.rows = Rows::Table(r#"My App."a.""b""#.into());
     engine.relation.cursor = "se\"lect".into();
