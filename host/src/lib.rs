@@ -17,8 +17,11 @@ pub use tailrace_engine::config::{Config, Problem};
 pub use tailrace_engine::*;
 pub use tailrace_model as model;
 pub use tailrace_model::{Error, ErrorKind, Result};
+pub use tailrace_server as server;
 
-/// The usual surroundings of an [`Engine`]: the bundled connectors, the system clock, and the folders and master key
+const NATIVES: &[model::Native] = &[tailrace_postgres::POSTGRES, tailrace_buckets::S3, tailrace_buckets::GCS];
+
+/// The usual surroundings of an [`Engine`]: the bundled connectors and sources, the system clock, and the folders and master key
 /// that the environment names.
 pub fn host() -> Host {
     let keys = Keys {
@@ -26,7 +29,7 @@ pub fn host() -> Host {
         folder: folder("TAILRACE_KEY_DIR", "XDG_CONFIG_HOME", ".config", "tailrace/keys"),
     };
     let cache = folder("TAILRACE_CACHE_DIR", "XDG_CACHE_HOME", ".cache", "tailrace");
-    Host { bundled: tailrace_bundled::CONNECTORS, cache, keys, clock: Arc::new(jiff::Timestamp::now) }
+    Host { bundled: tailrace_bundled::CONNECTORS, natives: NATIVES, cache, keys, clock: Arc::new(jiff::Timestamp::now) }
 }
 
 fn folder(own: &str, xdg: &str, in_home: &str, name: &str) -> Option<PathBuf> {

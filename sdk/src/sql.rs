@@ -75,7 +75,25 @@ pub trait Dialect {
         }
         format!("SELECT {columns} FROM (\n{query}\n) AS _tailrace_ranked WHERE _tailrace_absent2")
     }
+
+    /// A query for `_tailrace_lost`: how many of the target's rows that meet `condition` have no staged row of their
+    /// key to take their place.
+    fn lost_rows(table: &Table, staging: &str, target: &str, condition: &str) -> String {
+        let key = list(&table.key, |name| Self::name(name));
+        format!(
+            "SELECT COALESCE(SUM(_tailrace_surplus), 0) AS _tailrace_lost FROM (\n  \
+               SELECT SUM(_tailrace_weight) AS _tailrace_surplus FROM (\n    \
+                 SELECT {key}, 1 AS _tailrace_weight FROM {target} AS _tailrace_target WHERE {condition}\n    \
+                 UNION ALL\n    \
+                 SELECT {key}, -1 FROM {staging} AS _tailrace_staged WHERE {condition}\n  \
+               ) AS _tailrace_both GROUP BY {key}\n\
+             ) AS _tailrace_keys WHERE _tailrace_surplus > 0"
+        )
+    }
 }
+
+/// How the message starts when a lossless replace is refused. The number of rows follows.
+pub const WOULD_LOSE: &str = "rows in the table that the source no longer has: ";
 
 /// The items, each put into words and separated by commas.
 pub fn list<T>(items: impl IntoIterator<Item = T>, text: impl Fn(T) -> String) -> String {

@@ -43,7 +43,7 @@ fn a_crash_at_each_point_of_an_append_loses_and_doubles_nothing(kind: Kind) {
         let runs = project.tailrace("runs --json").json();
         let statuses: Vec<_> = runs.as_array().unwrap().iter().map(|run| run["status"].as_str().unwrap()).collect();
         assert_eq!(statuses, ["succeeded", "interrupted", "succeeded", "interrupted"]);
-        assert_eq!(project.tailrace("status --json").json()[0]["rows"], 40);
+        assert_eq!(project.tailrace("status --json").json()[0]["totals"]["rows"], 40);
         if kind == Kind::BigQuery {
             assert_eq!(project.bigquery().jobs("query"), 0, "an append bills no query");
         }

@@ -64,7 +64,7 @@ fn a_rewritten_file_is_held_while_other_files_flow(kind: Kind) {
     let project = delivered(kind);
     project.write("data/rows.ndjson", events(10..14) + &events(0..10));
     project.write("data/other.ndjson", events(14..20));
-    project.tailrace("run").exits(1).says("rows.ndjson").says("tailrace run --resend events");
+    project.tailrace("run").exits(1).says("rows.ndjson").says("tailrace run events --resend");
     assert_eq!(project.sql("SELECT count(*) FROM sensorswave_events"), [["16"]]);
     project.tailrace("run").exits(1).says("rows.ndjson");
     project.tailrace("run events --resend").exits(0);

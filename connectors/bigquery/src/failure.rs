@@ -3,6 +3,7 @@
 
 use serde_json::Value as Json;
 use tailrace_sdk::http::Response;
+use tailrace_sdk::sql::WOULD_LOSE;
 use tailrace_sdk::{Error, ErrorKind};
 
 use crate::api::text;
@@ -26,6 +27,10 @@ pub fn of_response(config: &Config, response: &Response) -> Error {
 /// The error of a job that ended with this `errorResult`.
 pub fn of_job(config: &Config, result: &Json) -> Error {
     let (reason, message) = (text(&result["reason"]), text(&result["message"]));
+    if let Some((_, rest)) = message.split_once(WOULD_LOSE) {
+        let count: String = rest.chars().take_while(char::is_ascii_digit).collect();
+        return Error::new(ErrorKind::Data, format!("{WOULD_LOSE}{count}"));
+    }
     let otherwise = match reason {
         // A table went between preparing it and using it; the next try finds out which.
         "notFound" => ErrorKind::Retry,

@@ -1,6 +1,6 @@
 //! The statements that turn staged rows into a change. `staging` and `target` are `project.dataset.table`.
 
-use tailrace_sdk::sql::{Dialect, backticked, list};
+use tailrace_sdk::sql::{Dialect, WOULD_LOSE, backticked, list};
 use tailrace_sdk::{Change, Column, ColumnType, Result, Span, Table, WriteMode};
 
 use crate::config::MAX_PARTITIONS;
@@ -47,6 +47,11 @@ pub fn change(change: &Change, staging: &str, target: &str) -> Result<String> {
         }
         WriteMode::Replace => {
             for condition in conditions(table, change.span)? {
+                if change.lossless {
+                    let lost = GoogleSql::lost_rows(table, &staging, &target, &condition);
+                    let refusal = format!("ERROR(CONCAT('{WOULD_LOSE}', CAST(_tailrace_lost AS STRING)))");
+                    statements.push(format!("SELECT IF(_tailrace_lost > 0, {refusal}, 0) FROM (\n{lost}\n)"));
+                }
                 statements.push(format!("DELETE FROM {target} AS _tailrace_target WHERE {condition}"));
                 statements.push(insert_all(&condition));
             }
@@ -63,7 +68,7 @@ pub fn change(change: &Change, staging: &str, target: &str) -> Result<String> {
 fn conditions(table: &Table, span: Option<Span>) -> Result<Vec<String>> {
     let Some(Span { mut start, end }) = span else { return Ok(vec!["TRUE".into()]) };
     let mut conditions = Vec::new();
-    while start < end {
+    while start < end || conditions.is_empty() {
         let cut = end.min((start.div_euclid(DAY) + i64::from(MAX_PARTITIONS)) * DAY);
         conditions.push(GoogleSql::within(table, Span { start, end: cut })?);
         start = cut;
@@ -108,7 +113,8 @@ mod tests {
         };
         let span = days.map(|(start, end)| Span { start: start * DAY + 1000, end: end * DAY });
         let slot = Slot { series: String::new(), sequence: 0 };
-        change(&Change { table, mode, slot, nonce: String::new(), span }, "p.d.staging", "p.d.t").unwrap()
+        change(&Change { table, mode, slot, nonce: String::new(), span, lossless: true }, "p.d.staging", "p.d.t")
+            .unwrap()
     }
 
     #[test]

@@ -69,9 +69,16 @@ pub fn append(table: &Table) -> String {
     insert(table, &format!("SELECT {} FROM {STAGING}", Sqlite::columns(table)))
 }
 
+fn within(table: &Table, span: Option<Span>) -> Result<String> {
+    span.map_or(Ok("TRUE".into()), |span| Sqlite::within(table, span))
+}
+
+pub fn lost_rows(table: &Table, span: Option<Span>) -> Result<String> {
+    Ok(Sqlite::lost_rows(table, STAGING, &target(table), &within(table, span)?))
+}
+
 pub fn delete(table: &Table, span: Option<Span>) -> Result<String> {
-    let condition = span.map_or(Ok("TRUE".into()), |span| Sqlite::within(table, span))?;
-    Ok(format!("DELETE FROM {} WHERE {condition}", target(table)))
+    Ok(format!("DELETE FROM {} WHERE {}", target(table), within(table, span)?))
 }
 
 pub fn insert_missing(table: &Table) -> String {

@@ -1,6 +1,7 @@
 //! Commits. Each is one transaction that changes the table and adds its slot to a ledger.
 
-use tailrace_sdk::{Change, Receipt, Result, Rows, Slot, Value, WriteMode, sqlite};
+use tailrace_sdk::sql::WOULD_LOSE;
+use tailrace_sdk::{Change, Error, ErrorKind, Receipt, Result, Rows, Slot, Value, WriteMode, sqlite};
 
 use crate::sql::{self, STAGING, run, text};
 
@@ -53,6 +54,10 @@ fn copy(rows: Rows, into: &str) -> Result<u64> {
 fn write_staged(change: &Change) -> Result<u64> {
     let table = &change.table;
     if change.mode == WriteMode::Replace {
+        let lost = if change.lossless { first_count(&sql::lost_rows(table, change.span)?)? } else { 0 };
+        if lost > 0 {
+            return Err(Error::new(ErrorKind::Data, format!("{WOULD_LOSE}{lost}")));
+        }
         run(&sql::delete(table, change.span)?)?;
     }
     let statements = match change.mode {
@@ -63,7 +68,7 @@ fn write_staged(change: &Change) -> Result<u64> {
     let mut written = 0;
     for statement in statements {
         run(&statement)?;
-        written += count(&sqlite::execute("SELECT changes()", &[])?.rows[0][0]);
+        written += first_count("SELECT changes()")?;
     }
     run(&format!("DROP TABLE {STAGING}"))?;
     Ok(written)
@@ -71,6 +76,10 @@ fn write_staged(change: &Change) -> Result<u64> {
 
 fn slot_values(slot: &Slot) -> [Value; 2] {
     [Value::Text(slot.series.clone()), Value::Integer(slot.sequence.cast_signed())]
+}
+
+fn first_count(query: &str) -> Result<u64> {
+    Ok(count(&sqlite::execute(query, &[])?.rows[0][0]))
 }
 
 fn count(value: &Value) -> u64 {

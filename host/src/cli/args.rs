@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use jiff::civil::Date;
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage or config; 3 delivered, with rows set aside.";
 
@@ -43,6 +44,21 @@ pub enum Command {
     },
     /// Deliver everything that is new, and exit
     Run(Run),
+    /// Run pipelines on their schedules until told to stop
+    Serve(Serve),
+    /// Deliver history: rows that sync has passed and the table lacks
+    Backfill(Backfill),
+    /// Have a pipeline wait until it is resumed
+    Pause { pipeline: String },
+    /// Have a paused pipeline go on, or a failing one try again at once
+    Resume { pipeline: String },
+    /// End a pipeline for good, keeping its history
+    Stop {
+        pipeline: String,
+        /// Don't ask first
+        #[arg(long)]
+        yes: bool,
+    },
     /// Show how each pipeline stands
     Status,
     /// List the latest runs
@@ -51,6 +67,9 @@ pub enum Command {
         /// How many to list
         #[arg(long, default_value_t = 20)]
         limit: u32,
+        /// Show totals for each of the last DAYS days instead [default: 30]
+        #[arg(long, value_name = "DAYS", num_args = 0..=1, require_equals = true, default_missing_value = "30")]
+        daily: Option<u16>,
     },
     /// Show a run's log
     Logs {
@@ -80,6 +99,57 @@ pub struct Run {
     /// Accept a table or source that has changed, and send only new rows
     #[arg(long, requires = "pipelines", conflicts_with = "resend")]
     pub go_on: bool,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Where to answer /healthz, /readyz and /metrics
+    #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDR")]
+    pub listen: String,
+    /// The form of the log on stderr
+    #[arg(long, value_enum, default_value_t = LogFormat::Text, env = "TAILRACE_LOG_FORMAT")]
+    pub log_format: LogFormat,
+    /// How long runs may take to finish their window at shutdown
+    #[arg(long, default_value_t = 25, value_name = "SECONDS")]
+    pub grace: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("range").required(true).args(["from", "all", "cancel"])))]
+pub struct Backfill {
+    pub pipeline: String,
+    /// The first day, as YYYY-MM-DD in the project's time zone
+    #[arg(long, requires = "to", value_name = "DATE", value_parser = date)]
+    pub from: Option<Date>,
+    /// The last day, which is included
+    #[arg(long, requires = "from", conflicts_with_all = ["all", "cancel"], value_name = "DATE", value_parser = date)]
+    pub to: Option<Date>,
+    /// Every row, whatever its time
+    #[arg(long)]
+    pub all: bool,
+    /// Rewrite the days, and not just add what is missing
+    #[arg(long, conflicts_with = "cancel")]
+    pub replace: bool,
+    /// Let --replace remove rows that the source no longer has
+    #[arg(long, requires = "replace")]
+    pub allow_loss: bool,
+    /// Go on even where most rows don't fit, setting them aside
+    #[arg(long)]
+    pub allow_rejects: bool,
+    /// End the backfill that is under way, after its current window
+    #[arg(long)]
+    pub cancel: bool,
+}
+
+/// A time of day is refused, and not dropped.
+fn date(text: &str) -> Result<Date, String> {
+    Date::strptime("%Y-%m-%d", text).map_err(|_| "write a day that exists, like 2026-04-01".into())
 }
 
 #[derive(Subcommand)]

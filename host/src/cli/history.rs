@@ -1,34 +1,71 @@
 //! The commands that read the state: `status`, `runs`, `logs` and `rejects list`.
 
 use indicatif::HumanBytes;
-use jiff::Timestamp;
-use tailrace::model::{Level, Run, RunId, Span};
-use tailrace::{Engine, Result, Status};
+use tailrace::model::{Failure, Level, Lifecycle, Run, RunId, count};
+use tailrace::{Day, Engine, Result, Status};
 
-use crate::output::{Exit, Output, brief, time, word};
+use crate::output::{Exit, Output, brief, instant, time, word};
 
 const TEXT_CHARS: usize = 300;
 
 pub async fn status(engine: &Engine, out: &Output) -> Result<Exit> {
     let all = engine.status().await?;
     let row = |status: &Status| {
+        let standing = &status.standing;
+        let state = match standing.lifecycle {
+            Lifecycle::Running if standing.failure.is_some() => "failing".into(),
+            _ if standing.is_live() && standing.active_backfill().is_some() => "backfilling".into(),
+            lifecycle => word(lifecycle),
+        };
         let last = status.last_run.as_ref().map(|run| format!("{} at {}", word(run.status), time(run.started_at)));
         vec![
             status.pipeline.clone(),
+            state,
             format!("{}/{}", status.destination, status.table),
-            status.rows.to_string(),
+            standing.totals.rows.to_string(),
             status.rejected.to_string(),
             last.unwrap_or_else(|| "never".into()),
+            status.next_run_at.map(time).unwrap_or_default(),
         ]
     };
+    let is_served = engine.is_served().await?;
     out.result(&all, || {
-        out.table(&["PIPELINE", "TABLE", "ROWS SENT", "SET ASIDE", "LAST RUN"], all.iter().map(row));
-        for status in &all {
-            if let Some(error) = status.last_run.as_ref().and_then(|run| run.error.as_ref()) {
-                format!("\n{}: {error}\n  {}", status.pipeline, error.remedy).lines().for_each(|line| out.line(line));
-            }
+        out.table(
+            &["PIPELINE", "STATE", "TABLE", "ROWS SENT", "SET ASIDE", "LAST RUN", "NEXT DUE"],
+            all.iter().map(row),
+        );
+        all.iter().flat_map(remarks).for_each(|remark| format!("\n{remark}").lines().for_each(|line| out.line(line)));
+        if !is_served {
+            out.note("No `tailrace serve` is running on this state, so pipelines run only with `tailrace run`.");
         }
     })
+}
+
+fn remarks(Status { pipeline, standing, .. }: &Status) -> impl Iterator<Item = String> {
+    let failure = standing.failure.as_ref().map(|Failure { error, .. }| {
+        let outlook = if error.kind.needs_person() { "needs a person" } else { "will be tried again" };
+        format!("{pipeline} {outlook}: {error}\n  {}", error.remedy)
+    });
+    let backfill = standing.active_backfill().map(|backfill| match backfill.done_until {
+        Some(until) => format!(
+            "{pipeline} is backfilled up to {}, with {} written",
+            instant(until),
+            count(backfill.rows_written, "row")
+        ),
+        None => format!("{pipeline} has a backfill that has yet to finish a window"),
+    });
+    failure.into_iter().chain(backfill)
+}
+
+pub async fn days(engine: &Engine, pipeline: Option<String>, days: u16, out: &Output) -> Result<Exit> {
+    let days = engine.days(pipeline.as_deref(), days).await?;
+    let row = |Day { day, pipeline, totals }: &Day| {
+        let counts = [totals.succeeded, totals.failed, totals.rows, totals.rejected].map(|number| number.to_string());
+        let sizes = [totals.bytes_sent, totals.bytes_billed].map(|bytes| HumanBytes(bytes).to_string());
+        [day.to_string(), pipeline.clone()].into_iter().chain(counts).chain(sizes).collect()
+    };
+    let header = ["DAY", "PIPELINE", "SUCCEEDED", "FAILED", "ROWS", "SET ASIDE", "SENT", "BILLED"];
+    out.result(&days, || out.table(&header, days.iter().map(row)))
 }
 
 pub async fn runs(engine: &Engine, pipeline: Option<String>, limit: u64, out: &Output) -> Result<Exit> {
@@ -38,6 +75,7 @@ pub async fn runs(engine: &Engine, pipeline: Option<String>, limit: u64, out: &O
         vec![
             run.id.to_string(),
             run.pipeline.clone(),
+            word(run.kind),
             word(run.status),
             time(run.started_at),
             took.unwrap_or_default(),
@@ -45,16 +83,15 @@ pub async fn runs(engine: &Engine, pipeline: Option<String>, limit: u64, out: &O
             run.tally.rejected.to_string(),
             HumanBytes(run.tally.bytes_sent).to_string(),
             HumanBytes(run.bytes_billed).to_string(),
-            run.tally.span.and_then(range).unwrap_or_default(),
+            run.tally
+                .span
+                .map(|span| format!("{} to {}", instant(span.start), instant(span.end - 1)))
+                .unwrap_or_default(),
         ]
     };
-    let header = ["RUN", "PIPELINE", "STATUS", "STARTED", "TOOK", "ROWS", "SET ASIDE", "SENT", "BILLED", "DATA RANGE"];
+    let header =
+        ["RUN", "PIPELINE", "KIND", "STATUS", "STARTED", "TOOK", "ROWS", "SET ASIDE", "SENT", "BILLED", "DATA RANGE"];
     out.result(&runs, || out.table(&header, runs.iter().map(row)))
-}
-
-fn range(span: Span) -> Option<String> {
-    let [first, last] = [span.start, span.end - 1].map(|micros| Timestamp::from_microsecond(micros).ok().map(time));
-    Some(format!("{} to {}", first?, last?))
 }
 
 pub async fn logs(engine: &Engine, run: RunId, detail: bool, out: &Output) -> Result<Exit> {
@@ -76,7 +113,7 @@ pub async fn rejects(engine: &Engine, pipeline: &str, after: i64, limit: u64, ou
     out.result(&rejects, || {
         for stored in &rejects {
             let reject = &stored.reject;
-            out.line(format!("{}:{}: {} [run {}]", reject.file, reject.line, reject.reason, stored.run));
+            out.line(format!("{}: {} [run {}]", reject.place(), reject.reason, stored.run));
             out.line(format!("    {}", brief(String::from_utf8_lossy(&reject.text).trim_end(), TEXT_CHARS)));
         }
         if rejects.is_empty() {

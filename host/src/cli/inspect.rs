@@ -29,7 +29,7 @@ pub async fn check(engine: &Engine, name: Option<String>, out: &Output) -> Resul
     let connections = match name {
         None => config.connections.keys().cloned().collect(),
         Some(name) => match (config.connection(&name), config.pipeline(&name)) {
-            (Err(_), Ok(pipeline)) => vec![pipeline.destination.clone()],
+            (Err(_), Ok(pipeline)) => pipeline.connections().map(String::from).collect(),
             (found, _) => vec![found.map(|_| name.clone())?],
         },
     };
@@ -58,7 +58,13 @@ fn show_step(Step { name, outcome }: &Step, out: &Output) {
 pub async fn preview(engine: &Engine, pipeline: &str, rows: usize, out: &Output) -> Result<Exit> {
     let preview = engine.preview(pipeline, rows).await?;
     out.result(&preview, || {
-        out.line(format!("Read from {}", preview.files.join(", ")));
+        match &preview.files[..] {
+            [] => out.line("No file matches the source."),
+            [only] => out.line(format!("Read from {only}")),
+            [first, rest @ ..] => {
+                out.line(format!("Read from {first} on, with {} after it", count(rest.len() as u64, "file")))
+            }
+        }
         out.line("");
         let fields = preview.fields.iter().map(|field| {
             let target = field.target.clone().unwrap_or_else(|| "(left out)".into());
@@ -72,7 +78,7 @@ pub async fn preview(engine: &Engine, pipeline: &str, rows: usize, out: &Output)
             out.line(format!("The event filter would leave out {} among these.", count(preview.filtered, "row")));
         }
         for reject in &preview.rejects {
-            out.line(format!("Would be set aside: {}:{}: {}", reject.file, reject.line, reject.reason));
+            out.line(format!("Would be set aside: {}: {}", reject.place(), reject.reason));
         }
         preview.notices.iter().for_each(|notice| out.note(format!("warning: {notice}")));
     })

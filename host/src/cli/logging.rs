@@ -15,6 +15,13 @@ pub fn foreground(out: &Output, verbose: u8) {
     tracing_subscriber::registry().with(Notes(out.clone()).with_filter(own(verbose))).init();
 }
 
+/// For a service: timed lines, as text or JSON.
+pub fn service(json: bool, verbose: u8) {
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let lines = if json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    tracing_subscriber::registry().with(lines.with_filter(own(verbose.saturating_add(1)))).init();
+}
+
 /// Libraries' events are left out, as they may hold URLs and headers.
 fn own(verbose: u8) -> Targets {
     Targets::new().with_target("tailrace", [Level::WARN, Level::INFO, Level::DEBUG][usize::from(verbose.min(2))])

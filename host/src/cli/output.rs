@@ -105,6 +105,11 @@ pub fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%SZ").to_string()
 }
 
+/// A time given in microseconds since 1970.
+pub fn instant(micros: i64) -> String {
+    Timestamp::from_microsecond(micros).map(time).unwrap_or_default()
+}
+
 /// An enum's variant as JSON names it.
 pub fn word(variant: impl Serialize) -> String {
     cell(&serde_json::json!(variant))

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use tailrace::model::{Run, count};
-use tailrace::{Choice, Engine, Error, Outcome, Progress, Result, RunOptions};
+use tailrace::model::{Run, RunKind, RunStatus, count};
+use tailrace::{Choice, Engine, Error, Outcome, Progress, Result, RunOptions, Skip};
 
 use crate::args;
-use crate::output::{Exit, Output};
+use crate::output::{Exit, Output, word};
 
 pub async fn run(engine: &Engine, arguments: args::Run, out: &Output) -> Result<Exit> {
     let config = engine.config();
@@ -23,17 +23,33 @@ pub async fn run(engine: &Engine, arguments: args::Run, out: &Output) -> Result<
     let choice = arguments.resend.then_some(Choice::Resend).or(arguments.go_on.then_some(Choice::GoOn));
     let (mut outcomes, mut exit) = (Vec::new(), Exit::Done);
     for name in names {
-        let bar = bar(&name, out)?;
-        let options = RunOptions { choice, allow_rejects: arguments.allow_rejects, watch: Some(watch(bar.clone())) };
-        let outcome = engine.run(&name, &options).await;
-        bar.finish_and_clear();
-        match outcome.as_ref().map_err(Clone::clone)? {
-            Outcome::Busy { .. } => out.line(format!("{name}: skipped, as another process is running it")),
-            Outcome::Ran(run) => exit = exit.max(report(run, out)),
+        let mut choice = choice;
+        // A backfill comes first, and a sync that gave way to one goes on afterwards.
+        loop {
+            let options =
+                RunOptions { choice: choice.take(), allow_rejects: arguments.allow_rejects, ..RunOptions::default() };
+            let outcome = watched(engine, &name, options, out).await?;
+            exit = exit.max(report(&outcome, out));
+            let goes_on = matches!(&outcome, Outcome::Ran(run)
+                if run.status == RunStatus::Yielded || (run.kind, run.status) == (RunKind::Backfill, RunStatus::Succeeded));
+            outcomes.push(outcome);
+            if !goes_on {
+                break;
+            }
         }
-        outcomes.extend(outcome);
+    }
+    if let Err(error) = engine.alert().await {
+        out.note(format!("warning: {error}"));
     }
     out.result(&outcomes, || ()).map(|_| exit)
+}
+
+/// One run, under a progress bar.
+pub async fn watched(engine: &Engine, name: &str, options: RunOptions, out: &Output) -> Result<Outcome> {
+    let bar = bar(name, out)?;
+    let outcome = engine.run(name, &RunOptions { watch: Some(watch(bar.clone())), ..options }).await;
+    bar.finish_and_clear();
+    outcome
 }
 
 fn bar(name: &str, out: &Output) -> Result<ProgressBar> {
@@ -53,8 +69,28 @@ fn watch(bar: ProgressBar) -> Arc<dyn Fn(Progress) + Send + Sync> {
     })
 }
 
-/// Says how a run went, in one line and any error.
-fn report(run: &Run, out: &Output) -> Exit {
+fn report(outcome: &Outcome, out: &Output) -> Exit {
+    let run = match outcome {
+        Outcome::Ran(run) => run,
+        Outcome::Skipped { pipeline, reason } => {
+            let why = if *reason == Skip::Busy { "being run by another process".into() } else { word(reason) };
+            out.line(format!("{pipeline}: skipped, as it is {why}"));
+            return Exit::Done;
+        }
+    };
+    summarize(run, out);
+    match &run.error {
+        Some(error) => {
+            out.explain(&error.clone().within(&run.pipeline));
+            error.into()
+        }
+        None if run.tally.rejected > 0 => Exit::RowsSetAside,
+        None => Exit::Done,
+    }
+}
+
+/// Says how a run went, in one line.
+pub fn summarize(run: &Run, out: &Output) {
     let (name, tally) = (&run.pipeline, &run.tally);
     let mut parts = Vec::new();
     let mut part = |number: u64, noun: &str, what: &str| {
@@ -72,13 +108,6 @@ fn report(run: &Run, out: &Output) -> Exit {
         None if parts.is_empty() => parts.push("nothing new".into()),
         None => {}
     }
-    out.line(format!("{name}: {} [run {}]", parts.join(", "), run.id));
-    match &run.error {
-        Some(error) => {
-            out.explain(&error.clone().within(name));
-            error.into()
-        }
-        None if tally.rejected > 0 => Exit::RowsSetAside,
-        None => Exit::Done,
-    }
+    let kind = if run.kind == RunKind::Backfill { " (backfill)" } else { "" };
+    out.line(format!("{name}{kind}: {} [run {}]", parts.join(", "), run.id));
 }

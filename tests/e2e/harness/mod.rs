@@ -1,12 +1,20 @@
 //! What the tests share: a project in a scratch folder, its warehouse, and rows to send.
 
+mod database;
+mod library;
 mod project;
 mod rows;
+mod server;
 mod stand_in;
+mod webhook;
 
+pub use database::Database;
+pub use library::Clock;
 pub use project::{Kind, Project, Ran};
-pub use rows::{append, events, noise};
+pub use rows::{Random, append, event_at, events, noise};
+pub use server::{Server, eventually};
 pub use stand_in::BigQuery;
+pub use webhook::Webhook;
 
 /// Makes one test per warehouse of each named function, which takes a [`Kind`].
 macro_rules! on_each_warehouse {

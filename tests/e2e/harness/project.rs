@@ -1,6 +1,5 @@
 //! A project in a scratch folder, and running the binary on it.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -89,6 +88,11 @@ impl Project {
         self.write("tailrace.toml", config.replace(from, to));
     }
 
+    /// Adds text to the end of the config.
+    pub fn configure(&self, more: &str) {
+        self.write("tailrace.toml", format!("{}\n{more}\n", self.read("tailrace.toml")));
+    }
+
     /// Puts a copy of one folder in place of another.
     pub fn copy(&self, from: &str, to: &str) {
         self.remove(to);
@@ -103,9 +107,7 @@ impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tailrace"));
         command.args(arguments.split_whitespace()).current_dir(self.folder.path()).env_clear();
-        command
-            .env("HOME", self.path("home"))
-            .env("TAILRACE_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command.env("HOME", self.path("home")).env("TAILRACE_CACHE_DIR", cache());
         command
     }
 
@@ -143,12 +145,29 @@ impl Project {
         rows.unwrap().map(Result::unwrap).collect()
     }
 
+    /// The ids in the events table, in order.
+    pub fn ids(&self) -> Vec<u64> {
+        self.sql("SELECT ssid FROM sensorswave_events ORDER BY ssid")
+            .iter()
+            .map(|row| row[0].parse().unwrap())
+            .collect()
+    }
+
     /// Asserts that the events table holds exactly these ids, once each.
     #[track_caller]
-    pub fn assert_events(&self, ids: Range<u64>) {
-        let found = self.sql("SELECT ssid FROM sensorswave_events ORDER BY ssid").concat();
-        assert_eq!(found, ids.map(|id| id.to_string()).collect::<Vec<_>>());
+    pub fn assert_events(&self, ids: impl IntoIterator<Item = u64>) {
+        assert_eq!(self.ids(), ids.into_iter().collect::<Vec<_>>());
     }
+
+    /// The first pipeline's status.
+    pub fn status(&self) -> Value {
+        self.tailrace("status --json").exits(0).json()[0].take()
+    }
+}
+
+/// Where all tests keep compiled connectors.
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
 impl Ran {

@@ -4,6 +4,25 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
+/// A seeded series of numbers.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % bound
+    }
+
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.below(items.len() as u64) as usize]
+    }
+}
+
+/// An event with this id and time, which arrived at a fixed time.
+pub fn event_at(id: u64, time: impl std::fmt::Display) -> String {
+    format!("{{\"time\":\"{time}\",\"event\":\"e\",\"ssid\":{id},\"received_at\":\"2026-12-01T00:00:00Z\"}}\n")
+}
+
 /// One event for each id, which is its `ssid`. Every two share an identity, as distinct rows may.
 pub fn events(ids: Range<u64>) -> String {
     ids.fold(String::new(), |mut text, id| {
@@ -16,11 +35,8 @@ pub fn events(ids: Range<u64>) -> String {
 
 /// Events like [`events`] with 64 KiB each that doesn't compress, so that a few hundred make several chunks.
 pub fn noise(ids: Range<u64>) -> String {
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64 ^ ids.start;
-    let mut letter = move || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        char::from(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[(state >> 58) as usize])
-    };
+    let mut random = Random(ids.start);
+    let mut letter = || char::from(*random.pick(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"));
     let padded = |line: &str| {
         let pad: String = (0..64 << 10).map(|_| letter()).collect();
         format!("{},\"pad\":\"{pad}\"}}\n", line.trim_end_matches('}'))

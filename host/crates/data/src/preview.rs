@@ -8,15 +8,18 @@ use arrow_array::Array;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value as Json;
-use tailrace_model::{Advance, Column, ColumnType, Files, Reject, Result, Shape, WriteMode};
+use tailrace_model::{Advance, Column, ColumnType, Reject, Result, Shape, WriteMode};
 
 use crate::files::{Reading, Source, Step, Task};
 use crate::format::{Decoder, Records};
+use crate::input::Input;
+use crate::read::Feed;
 use crate::shape::{Binding, Field, Fit, Origin, Record, Rules, Shaper, Values, Verdict, excerpt};
 use crate::time::Instant;
 
-/// The most records and files that are read in search of rows, beyond the rows asked for.
+/// The most records, database rows and files that are read in search of rows, beyond the rows asked for.
 const SEARCHED_RECORDS: usize = 10_000;
+const SEARCHED_ROWS: usize = 200;
 const SEARCHED_FILES: usize = 100;
 /// The most fields that are listed.
 const LISTED_FIELDS: usize = 1000;
@@ -25,7 +28,7 @@ const READ_BYTES: usize = 1 << 16;
 /// The start of a source, as a pipeline would read it.
 #[derive(Debug, Serialize)]
 pub struct Preview {
-    /// Every file that the pattern matches, in the order of reading.
+    /// Every file that the pattern matches, in the order of reading; or the database's rows.
     pub files: Vec<String>,
     /// The fields of the records read, in the order in which they first appear.
     pub fields: Vec<FieldMapping>,
@@ -53,32 +56,22 @@ pub struct FieldMapping {
 }
 
 /// Reads a source from its start until it has `rows` rows. It uses no cursor, and no last line waits.
-pub fn preview(files: &Files, shape: &Shape, rows: usize, now: Timestamp) -> Result<Preview> {
+pub fn preview(input: &Input, shape: &Shape, rows: usize, now: Timestamp) -> Result<Preview> {
     let rules = Rules::new(shape, WriteMode::Append, now)?;
-    let source = Source::new(files)?;
-    let mut listing = source.list()?;
-    listing.entries.retain(|entry| entry.matched);
-    let names = listing.entries.iter().map(|entry| entry.name.clone()).collect();
     let mut sample = Sample::new(&rules, rows);
-    let mut notices = Vec::new();
-    for entry in listing.entries.into_iter().take(SEARCHED_FILES) {
-        let task = Task::new(entry, None);
-        let mut reading = Reading::new(&source, &task, Some(&rules));
-        notices.extend(reading.take_notices().iter().map(|text| task.notice(text)));
-        while !sample.is_full() {
-            match reading.next(&task, READ_BYTES) {
-                Step::Rows(portion) => sample.take(task.name(), &portion.records),
-                Step::End(ending) => {
-                    ending.settle(&task, &mut Advance::default(), &mut notices, &mut listing.faults);
-                    break;
-                }
+    let (names, notices) = match input {
+        Input::Files(files, bucket) => sample.read_files(&Source::new(files, bucket.as_ref())?)?,
+        Input::Database(database, relation) => {
+            let mut feed = Feed::scan(Some(database.sample(relation, rows + SEARCHED_ROWS)?), &relation.rows);
+            while !sample.is_full()
+                && let Some(block) = feed.next(&rules, u64::MAX)?
+            {
+                block.runs().for_each(|run| sample.take(run.name, run.records));
             }
+            sample.rejects.iter_mut().for_each(|reject| reject.line = 0);
+            (vec![input.id().to_string()], Vec::new())
         }
-        if sample.is_full() {
-            break;
-        }
-    }
-    notices.extend(listing.faults.iter().map(|fault| format!("{fault}. {}", fault.remedy).trim_end().to_owned()));
+    };
     let (batch, tally) = sample.shaper.finish()?;
     let row =
         |at| rules.row_columns.iter().zip(&batch.columns).map(|(column, values)| cell(column, values, at)).collect();
@@ -107,6 +100,33 @@ impl<'r> Sample<'r> {
     fn new(rules: &'r Rules, rows: usize) -> Self {
         let (shaper, fields) = (Shaper::new(rules), Fields::default());
         Self { rules, shaper, fields, rejects: Vec::new(), wanted: rows.max(1), rows: 0, records: 0 }
+    }
+
+    /// Returns the names of all the files, and what a run would log about those read.
+    fn read_files(&mut self, source: &Source) -> Result<(Vec<String>, Vec<String>)> {
+        let mut listing = source.list()?;
+        listing.entries.retain(|entry| entry.matched);
+        let names = listing.entries.iter().map(|entry| entry.name.clone()).collect();
+        let mut notices = Vec::new();
+        for entry in listing.entries.into_iter().take(SEARCHED_FILES) {
+            let task = Task::new(entry, None);
+            let mut reading = Reading::new(source, &task, Some(self.rules));
+            notices.extend(reading.take_notices().iter().map(|text| task.notice(text)));
+            while !self.is_full() {
+                match reading.next(&task, READ_BYTES) {
+                    Step::Rows(portion) => self.take(task.name(), &portion.records),
+                    Step::End(ending) => {
+                        ending.settle(&task, &mut Advance::default(), &mut notices, &mut listing.faults);
+                        break;
+                    }
+                }
+            }
+            if self.is_full() {
+                break;
+            }
+        }
+        notices.extend(listing.faults.iter().map(|fault| format!("{fault}. {}", fault.remedy).trim_end().to_owned()));
+        Ok((names, notices))
     }
 
     fn is_full(&self) -> bool {

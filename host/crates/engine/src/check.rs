@@ -1,13 +1,13 @@
-//! Looking at connections without delivering: `validate`, `check` and `query`.
+//! Looking at connections without delivering: `check` and `query`.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 use tailrace_model::{Destination, Error, Result, ResultSet};
 
-use crate::config::{Config, Problem};
-use crate::connect::Resolved;
-use crate::{Engine, Host, log};
+use crate::connect::{Kind, Remote, Resolved};
+use crate::engine::blocking;
+use crate::{Engine, log};
 
 /// One step of a connection test.
 #[derive(Clone, Debug, Serialize)]
@@ -37,39 +37,37 @@ pub enum StepOutcome {
     Skipped,
 }
 
-impl Engine {
-    /// Finds every problem with a config, its connectors' settings and its secrets. It sends no request.
-    pub async fn validate(config: Config, host: Host) -> Vec<Problem> {
-        let engine = Self::unchecked(config, host);
-        let mut problems = engine.config.problems.clone();
-        for name in engine.config.connections.keys() {
-            let configured = match engine.try_resolve(name).await {
-                Ok(resolved) => engine.configure(&resolved).await,
-                Err(found) => {
-                    problems.extend(found);
-                    continue;
-                }
-            };
-            match configured {
-                Err(error) => problems.push(engine.config.problem(&["connections", name], error)),
-                Ok(connection) => {
-                    for pipeline in engine.config.pipelines.iter().filter(|pipeline| pipeline.destination == *name) {
-                        let fit = crate::delivery::is_staged(connection.capabilities(), pipeline.mode);
-                        let place = ["pipelines", &pipeline.name, "destination"];
-                        problems.extend(fit.err().map(|error| engine.config.problem(&place, error)));
-                    }
-                }
+enum Subject {
+    Destination(Box<dyn Destination>),
+    Source(Remote),
+}
+
+impl Subject {
+    async fn check(&mut self, step: &str) -> Result<String> {
+        let step = step.to_owned();
+        match self {
+            Self::Destination(destination) => destination.check(&step).await,
+            Self::Source(remote) => {
+                let remote = remote.clone();
+                blocking(move || match remote {
+                    Remote::Database(database) => database.check(&step),
+                    Remote::Bucket(bucket) => bucket.check(&step),
+                })
+                .await
             }
         }
-        problems.sort_by_key(|problem| problem.line);
-        problems
     }
+}
 
+impl Engine {
     /// Tests a connection for real, telling `show` of each step as it ends.
     pub async fn check(&self, connection: &str, mut show: impl FnMut(&Step)) -> Result<Vec<Step>> {
         let resolved = self.resolve(connection).await?;
-        let mut opened = Some(self.open(&resolved).await);
-        let mut names = resolved.connector.description().check_steps.clone();
+        let mut opened = Some(match resolved.kind {
+            Kind::Component(_) => self.open(&resolved).await.map(Subject::Destination),
+            Kind::Native(_) => self.reach(&resolved).await.map(Subject::Source),
+        });
+        let mut names = resolved.description.check_steps.clone();
         if names.is_empty() && matches!(opened, Some(Err(_))) {
             names.push("settings".into());
         }
@@ -78,10 +76,10 @@ impl Engine {
             let outcome = match opened.take() {
                 None => StepOutcome::Skipped,
                 Some(Err(error)) => StepOutcome::Failed { error },
-                Some(Ok(mut destination)) => match destination.check(&name).await {
+                Some(Ok(mut subject)) => match subject.check(&name).await {
                     Err(error) => StepOutcome::Failed { error },
                     Ok(found) => {
-                        opened = Some(Ok(destination));
+                        opened = Some(Ok(subject));
                         StepOutcome::Passed { found }
                     }
                 },
@@ -93,7 +91,7 @@ impl Engine {
         Ok(steps)
     }
 
-    /// Runs the operator's own SQL on a connection.
+    /// Runs the operator's own SQL on a destination.
     pub async fn query(&self, connection: &str, sql: &str) -> Result<ResultSet> {
         self.open(&self.resolve(connection).await?).await?.query(sql).await
     }

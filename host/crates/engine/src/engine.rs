@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use tailrace_data::Preview;
-use tailrace_model::{Error, Network, Result};
+use tailrace_model::{Error, Native, Network, Result};
 use tailrace_sandbox::{Connector, Sandbox};
 use tailrace_state::{Keys, Store};
 use tokio::sync::{Mutex, OnceCell};
@@ -21,6 +21,8 @@ const PROJECT: &str = "default";
 pub struct Host {
     /// The connectors that a config may name, and their components.
     pub bundled: &'static [(&'static str, &'static [u8])],
+    /// The kinds of source connection that a config may name.
+    pub natives: &'static [Native],
     /// Where compiled components are kept between processes.
     pub cache: Option<PathBuf>,
     /// Where the secret store's master keys come from.
@@ -49,6 +51,22 @@ impl Engine {
         Self { config, host, connectors: Mutex::default(), store: OnceCell::new(), sandbox: OnceCell::new() }
     }
 
+    /// An engine for another config of the same project, which keeps the open state and, if it can, the sandbox.
+    pub(crate) async fn successor(&self, config: Config) -> Self {
+        let mut next = Self { store: self.store.clone(), ..Self::unchecked(config, self.host.clone()) };
+        // The proxy's URL and the certificates are read from elsewhere, and may have changed there.
+        let network = &self.config.network;
+        if next.has_sandbox_of(self) && network.proxy.is_none() && network.ca_file.is_none() {
+            (next.sandbox, next.connectors) = (self.sandbox.clone(), Mutex::new(self.connectors.lock().await.clone()));
+        }
+        next
+    }
+
+    /// Whether connectors run under the same rules in both.
+    pub(crate) fn has_sandbox_of(&self, other: &Self) -> bool {
+        (&self.config.limits, &self.config.network) == (&other.config.limits, &other.config.network)
+    }
+
     /// The project's settings.
     pub fn config(&self) -> &Config {
         &self.config
@@ -57,11 +75,17 @@ impl Engine {
     /// Reads the start of a pipeline's source, and shows what would become of it.
     pub async fn preview(&self, pipeline: &str, rows: usize) -> Result<Preview> {
         let (pipeline, now) = (self.config.pipeline(pipeline)?.clone(), self.now());
-        blocking(move || tailrace_data::preview(&pipeline.source, &pipeline.shape, rows, now)).await
+        let input = self.input(&pipeline).await?;
+        blocking(move || tailrace_data::preview(&input, &pipeline.shape, rows, now)).await
     }
 
-    pub(crate) fn now(&self) -> Timestamp {
+    /// The time, by the host's clock.
+    pub fn now(&self) -> Timestamp {
         (self.host.clock)()
+    }
+
+    pub(crate) fn local_now(&self) -> ZonedDateTime {
+        self.now().to_zoned_datetime(self.config.project.timezone.clone())
     }
 
     pub(crate) async fn store(&self) -> Result<&Store> {
@@ -69,21 +93,19 @@ impl Engine {
     }
 
     pub(crate) async fn sandbox(&self) -> Result<&Sandbox> {
-        let open = || async {
-            let settings = &self.config.network;
-            let proxy = match &settings.proxy {
-                Some(source) => Some(self.reveal(source).await.map_err(|error| error.within("`proxy`"))?),
-                None => None,
-            };
-            let network = Network {
-                proxy,
-                ca_file: settings.ca_file.clone(),
-                allow_private: settings.allow_private,
-                request_timeout: settings.request_timeout,
-            };
-            Sandbox::new(self.host.cache.clone(), self.config.limits.clone(), network)
-        };
+        let open =
+            || async { Sandbox::new(self.host.cache.clone(), self.config.limits.clone(), self.network().await?) };
         self.sandbox.get_or_try_init(open).await
+    }
+
+    pub(crate) async fn network(&self) -> Result<Network> {
+        let settings = &self.config.network;
+        let proxy = match &settings.proxy {
+            Some(source) => Some(self.reveal(source).await.map_err(|error| error.within("`proxy`"))?),
+            None => None,
+        };
+        let (allow_private, request_timeout) = (settings.allow_private, settings.request_timeout);
+        Ok(Network { proxy, ca_file: settings.ca_file.clone(), allow_private, request_timeout })
     }
 }
 

@@ -1,8 +1,11 @@
 //! Reading what has happened: status, runs, logs and rows set aside.
 
+use std::collections::HashMap;
+
+use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
-use tailrace_model::{Error, LogLine, Result, Run, RunId};
-use tailrace_state::{Store, StoredReject};
+use tailrace_model::{Error, LogLine, Result, Run, RunId, Standing};
+use tailrace_state::{Day, Store, StoredReject};
 
 use crate::Engine;
 
@@ -15,8 +18,13 @@ pub struct Status {
     pub destination: String,
     /// The table that it writes to.
     pub table: String,
-    /// The rows that it has sent in all.
-    pub rows: u64,
+    /// Its schedule, in words.
+    pub schedule: String,
+    /// Its lifecycle, health, backfill and totals.
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// When a scheduler would next run it.
+    pub next_run_at: Option<Timestamp>,
     /// The rows that it holds aside.
     pub rejected: u64,
     /// Whether a commit's outcome is still to be learned, which the next run does.
@@ -30,25 +38,52 @@ impl Engine {
     pub async fn status(&self) -> Result<Vec<Status>> {
         let store = self.history().await?;
         let mut all = Vec::new();
-        for pipeline in &self.config.pipelines {
-            let progress = store.progress(&pipeline.name).await?;
+        for (pipeline, standing) in self.config.pipelines.iter().zip(self.standings().await?) {
             all.push(Status {
                 pipeline: pipeline.name.clone(),
                 destination: pipeline.destination.clone(),
                 table: pipeline.shape.table.name.clone(),
-                rows: progress.position.map_or(0, |position| position.rows),
+                schedule: pipeline.schedule.to_string(),
+                next_run_at: pipeline.schedule.due(&standing, self.now()),
+                standing,
                 rejected: store.reject_count(&pipeline.name).await?,
-                unsettled: !progress.pending.is_empty(),
+                unsettled: !store.progress(&pipeline.name).await?.pending.is_empty(),
                 last_run: store.runs(Some(&pipeline.name), 1).await?.pop(),
             });
         }
         Ok(all)
     }
 
+    /// The standing of each pipeline, in the config's order.
+    pub async fn standings(&self) -> Result<Vec<Standing>> {
+        let stored = self.store().await?.standings(0).await?;
+        let mut stored: HashMap<_, _> = stored.into_iter().map(|(_, name, standing)| (name, standing)).collect();
+        let pipelines = self.config.pipelines.iter();
+        Ok(pipelines
+            .map(|pipeline| stored.remove(&pipeline.name).unwrap_or_else(|| Standing::new(self.now())))
+            .collect())
+    }
+
+    /// One pipeline's standing.
+    pub async fn standing(&self, pipeline: &str) -> Result<Standing> {
+        Ok(self.store().await?.standing(pipeline).await?.unwrap_or_else(|| Standing::new(self.now())))
+    }
+
+    /// Whether a scheduler is running on this state.
+    pub async fn is_served(&self) -> Result<bool> {
+        Ok(self.store().await?.scheduler_lock()?.is_none())
+    }
+
     /// The latest runs of one pipeline or of all, newest first.
     pub async fn runs(&self, pipeline: Option<&str>, limit: u64) -> Result<Vec<Run>> {
         let runs = self.history().await?.runs(pipeline, limit).await?;
         self.known(pipeline, runs)
+    }
+
+    /// The totals of each of the last `days` days, for one pipeline or for all, newest first.
+    pub async fn days(&self, pipeline: Option<&str>, days: u16) -> Result<Vec<Day>> {
+        let from = self.local_now().date().saturating_sub((i64::from(days) - 1).days());
+        self.known(pipeline, self.store().await?.days(pipeline, from).await?)
     }
 
     /// A run's log.

@@ -91,6 +91,8 @@ pub struct Change {
     pub nonce: Nonce,
     /// Under replace, the rows to replace. Under a staged insert-missing, bounds that hold every row.
     pub span: Option<Span>,
+    /// Under replace, whether to refuse if any key would be left with fewer rows than it has.
+    pub lossless: bool,
 }
 
 /// Where a commit's rows are.

@@ -32,6 +32,13 @@ pub enum ErrorKind {
     Bug,
 }
 
+impl ErrorKind {
+    /// Whether only a person can mend it, so that waiting won't.
+    pub fn needs_person(self) -> bool {
+        !matches!(self, Self::Retry | Self::Quota)
+    }
+}
+
 /// A failure, in words for the operator. It never holds a secret.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Advance, Nonce, Slot, Tally, WriteMode};
+use crate::{Advance, Nonce, Scope, Slot, Span, Tally, WriteMode};
 
 /// Where one pipeline table stands at its destination.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize)]
@@ -11,15 +11,15 @@ pub struct Position {
     /// The table that the cursor speaks of.
     pub target: Target,
     /// The source that the cursor speaks of.
-    pub source: String,
+    pub source: SourceId,
     /// The next slot of this state's own series.
     pub slot: Slot,
     /// How many slots of the table's lineage, the series that all states share, are known to be taken.
     pub lineage: u64,
     /// Whether the next commit takes a lineage slot, which tells other states that this one has written.
     pub claim: bool,
-    /// Whether the table may hold rows that the cursor has not passed, so that appending could double them.
-    pub reconcile: bool,
+    /// What the next sync reads. Past [`Scope::New`], appending could double rows, so only missing ones are added.
+    pub scope: Scope,
     /// When the table last agreed with the cursor.
     pub confirmed_at: Timestamp,
     /// How many rows this state has sent.
@@ -35,6 +35,23 @@ pub struct Target {
     pub generation: String,
     /// A digest of the settings that led to it. While it stays the same, an idle run needs no request.
     pub settings: String,
+}
+
+/// What tells one source from another.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceId {
+    /// Files, by their pattern. They are known by their content, so their cursor holds under any pattern.
+    Files(String),
+    /// A database's rows and their cursor column. Their cursor holds for nothing else.
+    Rows(String),
+}
+
+impl std::fmt::Display for SourceId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Files(name) | Self::Rows(name)) = self;
+        f.write_str(name)
+    }
 }
 
 /// One read of a source range, bound for one slot.
@@ -60,10 +77,10 @@ pub struct Window {
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    /// To deliver rows past the cursor.
-    Sync,
-    /// To make the table whole from every row that the source still has.
-    Reconcile,
+    /// To deliver these rows, and move the cursor.
+    Sync(Scope),
+    /// For the backfill of this number.
+    Backfill(u64),
 }
 
 /// What a finished read holds. It is stored before the read can be committed, so crediting it needs no source.
@@ -71,6 +88,8 @@ pub enum Purpose {
 pub struct Seal {
     /// How the cursor moves if this read wins its slot.
     pub advance: Advance,
+    /// In a backfill, the times that it covers.
+    pub covered: Option<Span>,
     /// Its counts.
     pub tally: Tally,
 }

@@ -15,6 +15,16 @@ impl std::fmt::Display for RunId {
     }
 }
 
+/// What a run delivers.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    /// Rows past the cursor.
+    Sync,
+    /// Rows that the cursor has passed.
+    Backfill,
+}
+
 /// How a run stands.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,6 +33,8 @@ pub enum RunStatus {
     Running,
     /// Everything that was due has been delivered or set aside.
     Succeeded,
+    /// It ended between two windows, as for a pause, a cancel, a new config or a shutdown.
+    Yielded,
     /// It stopped with an error. What it delivered before that stands.
     Failed,
     /// Its process ended first. The next run settles what it left.
@@ -36,6 +48,8 @@ pub struct Run {
     pub id: RunId,
     /// The pipeline's name.
     pub pipeline: String,
+    /// What it delivers.
+    pub kind: RunKind,
     /// How it stands.
     pub status: RunStatus,
     /// When it began.

@@ -1,8 +1,11 @@
 //! Where rows come from.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::Rows;
 
 /// A source of files.
 #[derive(Clone, Debug, Default, Eq, PartialEq, Serialize, Deserialize)]
@@ -20,6 +23,21 @@ pub struct Files {
     pub encoding: Option<String>,
     /// What to do about a file whose delivered content has changed.
     pub rewritten: Rewritten,
+}
+
+/// A source of a database's rows, as the config gives it.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    /// The rows.
+    pub rows: Rows,
+    /// The column by which sync advances; by default the one that fills the table's stamp or version.
+    pub cursor: Option<String>,
+    /// Whether the config says what becomes of columns that the table has no place for.
+    pub extras_declared: bool,
+    /// How far the cursor stays behind what may still commit.
+    pub settle: Duration,
+    /// How far back from the cursor rows that appeared late are still looked for.
+    pub recheck: Duration,
 }
 
 /// A file format.
@@ -57,8 +75,9 @@ pub enum DateOrder {
     Mdy,
 }
 
-/// Which rows to read.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+/// Which rows to read, from the fewest to the most.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Scope {
     /// Those past the cursor.
     New,

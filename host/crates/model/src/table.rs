@@ -62,6 +62,19 @@ pub struct Span {
 }
 
 impl Span {
+    /// A span's end that stands for "ever after": the start of the year 9999.
+    pub const FOREVER: i64 = 253_370_764_800_000_000;
+
+    /// The millisecond that starts at an instant. Its end stays exclusive where bounds are cut as the values are.
+    pub fn millisecond(start: i64) -> Self {
+        Self { start, end: start + 1000 }
+    }
+
+    /// Whether it holds this instant.
+    pub fn contains(self, micros: i64) -> bool {
+        (self.start..self.end).contains(&micros)
+    }
+
     /// The least span that holds both.
     pub fn join(a: Option<Self>, b: Option<Self>) -> Option<Self> {
         match (a, b) {

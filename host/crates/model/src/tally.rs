@@ -12,6 +12,8 @@ pub struct Tally {
     pub rows: u64,
     /// Rows that the event filter left out.
     pub filtered: u64,
+    /// Rows that a backfill read and had no use for.
+    pub passed_over: u64,
     /// Rows set aside.
     pub rejected: u64,
     /// Source bytes read, after decompression.
@@ -41,6 +43,7 @@ impl Tally {
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.filtered += other.filtered;
+        self.passed_over += other.passed_over;
         self.rejected += other.rejected;
         self.bytes_read += other.bytes_read;
         self.bytes_sent += other.bytes_sent;
@@ -61,17 +64,24 @@ impl Changes {
 /// A row that can't be delivered.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
 pub struct Reject {
-    /// The file that holds it.
+    /// The file, or the database table, that holds it.
     pub file: String,
-    /// The line on which it starts, from 1; in Parquet, its row number.
+    /// The line on which it starts, from 1; in Parquet, its row number; in a database, 0.
     pub line: u64,
     /// Why, with the setting that would admit it if there is one.
     pub reason: String,
-    /// The row as the file has it; from Parquet, as a JSON object.
+    /// The row as the file has it; from Parquet or a database, as a JSON object.
     #[serde(serialize_with = "lossy")]
     pub text: Vec<u8>,
     /// The header line that names a CSV row's fields.
     pub header: Option<String>,
+}
+
+impl Reject {
+    /// Where the row is, as `file:line`.
+    pub fn place(&self) -> String {
+        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
 }
 
 fn lossy<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {

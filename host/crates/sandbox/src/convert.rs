@@ -152,6 +152,7 @@ impl From<&model::Change> for delivery::Change {
             slot: (&change.slot).into(),
             nonce: change.nonce.0.clone(),
             span: change.span.map(|span| delivery::Span { start: span.start, end: span.end }),
+            lossless: change.lossless,
         }
     }
 }

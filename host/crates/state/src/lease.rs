@@ -7,26 +7,24 @@ use tailrace_model::{Error, ErrorKind, Result};
 use crate::sql::Tx;
 use crate::{Store, digest};
 
-/// Held until dropped, or until its process dies.
+/// The right to write one pipeline table's progress.
 pub struct Lease {
     pub(crate) store: Store,
     pub(crate) name: String,
     stream: i64,
     epoch: i64,
-    _lock: File,
+    _lock: Lock,
+}
+
+/// A lock that is held until it is dropped, or until its process dies.
+pub struct Lock {
+    _file: File,
 }
 
 impl Store {
     /// Takes the lease, or returns `None` while another holds it. Runs that earlier holders left become interrupted.
     pub async fn lease(&self, name: &str) -> Result<Option<Lease>> {
-        let path = self.folder.join("locks").join(digest(&[self.project().as_bytes(), name.as_bytes()]));
-        let unusable = |error| Error::system(format!("{} can't be locked: {error}", path.display()));
-        let lock = File::create(&path).map_err(unusable)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(unusable(error)),
-        }
+        let Some(lock) = self.lock(&digest(&[self.project().as_bytes(), name.as_bytes()]))? else { return Ok(None) };
         let key = name.to_owned();
         let take = move |tx: &Tx| {
             let stream: i64 = tx.one(
@@ -39,6 +37,22 @@ impl Store {
         };
         let (stream, epoch) = self.write(take).await?;
         Ok(Some(Lease { store: self.clone(), name: name.into(), stream, epoch, _lock: lock }))
+    }
+
+    /// Takes the lock that a scheduler holds, or returns `None` while one is running.
+    pub fn scheduler_lock(&self) -> Result<Option<Lock>> {
+        self.lock(&digest(&[self.project().as_bytes()]))
+    }
+
+    fn lock(&self, name: &str) -> Result<Option<Lock>> {
+        let path = self.folder.join("locks").join(name);
+        let unusable = |error| Error::system(format!("{} can't be locked: {error}", path.display()));
+        let file = File::create(&path).map_err(unusable)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(unusable(error)),
+        }
     }
 
     /// Marks as interrupted every run whose process has died.

@@ -1,7 +1,9 @@
 //! Rows set aside.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
-use tailrace_model::{Nonce, Reject, Result, RunId};
+use tailrace_model::{Nonce, Purpose, Reject, Result, RunId, Scope};
 
 use crate::sql::{Row, Tx};
 use crate::windows::stream_id;
@@ -19,15 +21,41 @@ pub struct StoredReject {
     pub reject: Reject,
 }
 
+/// The rows that a pipeline table has set aside, for telling when a read meets one again.
+pub struct SetAside(HashSet<u128>);
+
+impl SetAside {
+    /// Whether this row, whatever its reason, is one of them.
+    pub fn contains(&self, row: &Reject) -> bool {
+        self.0.contains(&number(&fingerprint(row)))
+    }
+}
+
+/// Not by the file's name, which may have changed by the time that it is read again.
+fn fingerprint(row: &Reject) -> String {
+    digest(&[&row.line.to_le_bytes(), &row.text])
+}
+
+fn number(fingerprint: &str) -> u128 {
+    u128::from_str_radix(fingerprint, 16).unwrap_or_default()
+}
+
 impl Lease {
+    /// The rows set aside so far, if there are any.
+    pub async fn already_set_aside(&self) -> Result<Option<SetAside>> {
+        let query = "SELECT fingerprint FROM rejects WHERE stream = ?1 AND run IS NOT NULL";
+        let all =
+            self.read(|tx, stream| tx.all(query, &[&stream], |mut row| Ok(number(&row.get::<String>()?)))).await?;
+        Ok((!all.is_empty()).then(|| SetAside(all.into_iter().collect())))
+    }
+
     /// Stores rows that a read can't deliver. They count only if that read is credited.
     pub async fn set_aside(&self, nonce: Nonce, rejects: Vec<Reject>) -> Result<()> {
         let insert = "INSERT INTO rejects (stream, nonce, fingerprint, file, line, reason, original, header)
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         self.write(move |tx, stream| {
-            for Reject { file, line, reason, text, header } in &rejects {
-                // Not by the file's name, which may have changed by the time that it is read again.
-                let fingerprint = digest(&[&line.to_le_bytes(), text]);
+            for reject @ Reject { file, line, reason, text, header } in &rejects {
+                let fingerprint = fingerprint(reject);
                 tx.execute(insert, &[&stream, &nonce.0, &fingerprint, file, line, reason, text, header])?;
             }
             Ok(())
@@ -61,13 +89,13 @@ fn stored(mut row: Row) -> Result<StoredReject> {
 }
 
 pub(crate) fn publish(tx: &Tx, stream: i64, credit: &Credit) -> Result<()> {
-    if credit.reread {
+    if credit.window.purpose == Purpose::Sync(Scope::All) {
         tx.execute(
             "DELETE FROM rejects WHERE stream = ?1 AND run IS NOT NULL AND fingerprint IN
              (SELECT fingerprint FROM rejects WHERE stream = ?1 AND nonce = ?2 AND run IS NULL)",
-            &[&stream, &credit.nonce.0],
+            &[&stream, &credit.window.nonce.0],
         )?;
     }
     let update = "UPDATE rejects SET run = ?3 WHERE stream = ?1 AND nonce = ?2 AND run IS NULL";
-    tx.execute(update, &[&stream, &credit.nonce.0, &credit.run.0]).map(drop)
+    tx.execute(update, &[&stream, &credit.window.nonce.0, &credit.run.0]).map(drop)
 }

@@ -1,12 +1,12 @@
 //! Runs, their logs, and the config revisions that they ran.
 
-use jiff::Timestamp;
-use tailrace_model::{Error, LogLine, Result, Run, RunId, RunStatus, Tally};
+use jiff::{Timestamp, ZonedDateTime};
+use tailrace_model::{Error, Lifecycle, LogLine, Result, Run, RunId, RunKind, RunStatus, Standing, Tally, Totals};
 
 use crate::sql::{Json, Row, Tx, Word};
-use crate::{Credit, Lease, Store, digest};
+use crate::{Credit, Lease, Store, digest, standings, totals};
 
-const RUN: &str = "SELECT id, pipeline, status, started_at, finished_at, tally, rows_written, bytes_billed, error \
+const RUN: &str = "SELECT id, pipeline, kind, status, started_at, finished_at, tally, rows_written, bytes_billed, error \
                    FROM runs";
 
 /// One immutable form of a pipeline's definition. It refers to secrets and never holds one.
@@ -25,24 +25,62 @@ impl Revision {
     }
 }
 
+/// How a run ended.
+pub struct Ending {
+    /// Its status.
+    pub status: RunStatus,
+    /// Why it failed.
+    pub error: Option<Error>,
+    /// The last lines of its log.
+    pub log: Vec<LogLine>,
+    /// The time, in the project's zone.
+    pub now: ZonedDateTime,
+    /// The pipeline's runs that began before this are forgotten.
+    pub horizon: Timestamp,
+}
+
 impl Lease {
-    /// Records the start of a run.
-    pub async fn begin_run(&self, now: Timestamp) -> Result<RunId> {
+    /// Records the start of a run, unless the pipeline is paused or stopped. It returns the standing before that.
+    pub async fn begin_run(&self, now: Timestamp) -> Result<(Standing, Option<RunId>)> {
         let pipeline = self.name.clone();
         let insert =
-            "INSERT INTO runs (project, pipeline, stream, status, started_at, tally, rows_written, bytes_billed)
-                      VALUES (?1, ?2, ?3, 'running', ?4, '{}', 0, 0) RETURNING id";
-        self.write(move |tx, stream| tx.one(insert, &[&tx.project, &pipeline, &stream, &now]).map(RunId)).await
+            "INSERT INTO runs (project, pipeline, stream, kind, status, started_at, tally, rows_written, bytes_billed)
+                      VALUES (?1, ?2, ?3, ?4, 'running', ?5, '{}', 0, 0) RETURNING id";
+        self.write(move |tx, stream| {
+            standings::amend(tx, &pipeline, now, |standing| {
+                let before = standing.clone();
+                if !standing.is_live() {
+                    return Ok((before, None));
+                }
+                standing.lifecycle = Lifecycle::Running;
+                let kind = if standing.active_backfill().is_some() { RunKind::Backfill } else { RunKind::Sync };
+                let id = tx.one(insert, &[&tx.project, &pipeline, &stream, &Word(kind), &now])?;
+                Ok((before, Some(RunId(id))))
+            })
+        })
+        .await
     }
 
-    /// Records the end of a run, with the last lines of its log.
-    pub async fn finish_run(&self, id: RunId, error: Option<Error>, log: Vec<LogLine>, now: Timestamp) -> Result<Run> {
-        let status = if error.is_some() { RunStatus::Failed } else { RunStatus::Succeeded };
+    /// Records the end of a run, and what that means for the pipeline's standing.
+    pub async fn finish_run(
+        &self,
+        id: RunId,
+        ending: Ending,
+        conclude: impl FnOnce(&mut Standing) + Send + 'static,
+    ) -> Result<Run> {
+        let (pipeline, Ending { status, error, log, now, horizon }) = (self.name.clone(), ending);
         let update = "UPDATE runs SET status = ?2, finished_at = ?3, error = ?4 WHERE id = ?1";
         self.write(move |tx, _| {
             append_log(tx, id, &log)?;
-            tx.execute(update, &[&id.0, &Word(status), &now, &error.map(Json)])?;
-            find(tx, id)?.ok_or_else(|| Error::bug("a run has vanished"))
+            let failed = u64::from(error.is_some());
+            tx.execute(update, &[&id.0, &Word(status), &now.timestamp(), &error.map(Json)])?;
+            standings::amend(tx, &pipeline, now.timestamp(), |standing| {
+                conclude(standing);
+                Ok(())
+            })?;
+            totals::add(tx, &pipeline, &now, &Totals { failed, succeeded: 1 - failed, ..Totals::default() })?;
+            let run = find(tx, id)?.ok_or_else(|| Error::bug("a run has vanished"))?;
+            totals::prune(tx, &pipeline, &now, horizon.min(run.started_at)).map(|()| run)
         })
         .await
     }
@@ -92,7 +130,10 @@ impl Store {
     }
 }
 
-pub(crate) fn add(tx: &Tx, credit: &Credit) -> Result<()> {
+pub(crate) fn add(tx: &Tx, pipeline: &str, credit: &Credit) -> Result<()> {
+    let Tally { rows, rejected, bytes_sent, .. } = credit.seal.tally;
+    let more = Totals { rows, rejected, bytes_sent, bytes_billed: credit.bytes_billed, ..Totals::default() };
+    totals::add(tx, pipeline, &credit.now, &more)?;
     let Json::<Tally>(mut tally) = tx.one("SELECT tally FROM runs WHERE id = ?1", &[&credit.run.0])?;
     tally.add(&credit.seal.tally);
     let update = "UPDATE runs SET tally = ?2, rows_written = rows_written + ?3, bytes_billed = bytes_billed + ?4
@@ -113,6 +154,7 @@ fn run(mut row: Row) -> Result<Run> {
     Ok(Run {
         id: RunId(row.get()?),
         pipeline: row.get()?,
+        kind: row.word()?,
         status: row.word()?,
         started_at: row.get()?,
         finished_at: row.get()?,

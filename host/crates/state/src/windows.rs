@@ -1,13 +1,16 @@
 //! A pipeline table's cursor, position and windows.
 
-use tailrace_model::{Advance, Cursor, Nonce, Position, Result, RunId, Seal, Window};
+use jiff::{Timestamp, ZonedDateTime};
+use tailrace_model::{Advance, Cursor, Nonce, Position, Purpose, Result, RunId, Seal, Standing, Window};
 
 use crate::sql::{Json, Tx};
-use crate::{Lease, Store, rejects, runs};
+use crate::{Lease, Store, rejects, runs, standings};
 
 /// Where a pipeline table stands.
 #[derive(Debug, Default)]
 pub struct Progress {
+    /// Whether its cursor has been put at its start.
+    pub begun: bool,
     /// Its position, once it has met its table.
     pub position: Option<Position>,
     /// The sealed windows whose slot is undecided. Any of them may have been committed, or may yet be.
@@ -19,11 +22,9 @@ pub struct Progress {
 /// A window that won its slot.
 pub struct Credit {
     /// The window.
-    pub nonce: Nonce,
+    pub window: Window,
     /// What it held.
     pub seal: Seal,
-    /// Whether it read rows that earlier windows had read.
-    pub reread: bool,
     /// The position after it.
     pub position: Position,
     /// The run that gets its counts.
@@ -32,6 +33,8 @@ pub struct Credit {
     pub rows_written: u64,
     /// The bytes that the warehouse billed.
     pub bytes_billed: u64,
+    /// The time, in the project's zone.
+    pub now: ZonedDateTime,
 }
 
 impl Store {
@@ -53,6 +56,23 @@ impl Lease {
         let query = "SELECT name, mark FROM marks WHERE stream = ?1";
         let marks = self.read(|tx, stream| tx.all(query, &[&stream], |mut row| Ok((row.get()?, row.get()?)))).await?;
         Ok(Cursor(marks.into_iter().collect()))
+    }
+
+    /// Puts the cursor at its start, in place of any other, together with a change to the pipeline's standing.
+    pub async fn begin(
+        &self,
+        cursor: Advance,
+        now: Timestamp,
+        change: impl FnOnce(&mut Standing) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let pipeline = self.name.clone();
+        self.write(move |tx, stream| {
+            tx.execute("UPDATE streams SET begun_at = ?2 WHERE id = ?1", &[&stream, &now])?;
+            tx.execute("DELETE FROM marks WHERE stream = ?1", &[&stream])?;
+            move_cursor(tx, stream, &cursor)?;
+            standings::amend(tx, &pipeline, now, change)
+        })
+        .await
     }
 
     /// Changes the cursor in a way that delivers nothing, such as to follow a renamed file.
@@ -83,11 +103,23 @@ impl Lease {
 
     /// Moves the cursor, shows the window's rows set aside, and adds its counts to the run, all at once.
     pub async fn credit(&self, credit: Credit) -> Result<()> {
+        let pipeline = self.name.clone();
         self.write(move |tx, stream| {
             move_cursor(tx, stream, &credit.seal.advance)?;
             set_position(tx, stream, &credit.position)?;
             rejects::publish(tx, stream, &credit)?;
-            runs::add(tx, &credit)?;
+            runs::add(tx, &pipeline, &credit)?;
+            standings::amend(tx, &pipeline, credit.now.timestamp(), |standing| {
+                let own = standing
+                    .backfill
+                    .as_mut()
+                    .filter(|backfill| Purpose::Backfill(backfill.id) == credit.window.purpose);
+                if let Some(backfill) = own {
+                    backfill.done_until = backfill.done_until.max(credit.seal.covered.map(|span| span.end));
+                    backfill.rows_written += credit.rows_written;
+                }
+                Ok(())
+            })?;
             close_windows(tx, stream)
         })
         .await
@@ -112,6 +144,7 @@ fn progress(tx: &Tx, stream: i64) -> Result<Progress> {
     let pending = "SELECT plan, seal FROM windows WHERE stream = ?1 AND status = 'open' AND seal IS NOT NULL";
     let spent = "SELECT plan FROM windows WHERE stream = ?1 AND (status = 'closed' OR seal IS NULL)";
     Ok(Progress {
+        begun: tx.one::<Option<i64>>("SELECT begun_at FROM streams WHERE id = ?1", &[&stream])?.is_some(),
         position: position.map(|Json(position)| position),
         pending: tx.all(pending, &[&stream], |mut row| Ok((row.json()?, row.json()?)))?,
         spent: tx.all(spent, &[&stream], |mut row| row.json())?,

@@ -20,8 +20,8 @@ pub struct Container<'a> {
 }
 
 impl<'a> Container<'a> {
-    pub fn new(encoding: Encoding, columns: &'a [Column]) -> Self {
-        let random = RandomState::new();
+    /// Containers from the same `random` state can take each other's parts.
+    pub fn new(encoding: Encoding, columns: &'a [Column], random: &RandomState) -> Self {
         let sync = (u128::from(random.hash_one(0)) << 64 | u128::from(random.hash_one(1))).to_le_bytes();
         Self { encoding, columns, sync }
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use tailrace_model::FileFormat;
+use tailrace_model::{Error, FileFormat};
 use twox_hash::XxHash3_128;
 
 use super::mark::{HEAD_BYTES, Position, head_hash};
@@ -26,6 +26,15 @@ pub enum Stop {
     /// The file ends in the middle of its compression, or shrank while it was read.
     Cut,
     Broken(String),
+    /// The store failed, and the file itself may be sound.
+    Unreachable(Error),
+    /// Another file has taken its name.
+    Replaced,
+}
+
+/// The store's own account of a failure, where it gave one.
+pub fn store_fault(error: &io::Error) -> Option<Error> {
+    error.get_ref()?.downcast_ref().cloned()
 }
 
 /// The content consumed so far.
@@ -126,7 +135,10 @@ impl Content {
         self.stop = match self.stream.by_ref().take(wanted).read_to_end(&mut buffer) {
             Ok(read) if read as u64 == wanted => None,
             Ok(_) if self.stored() == self.size => Some(Stop::Whole),
-            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Some(Stop::Broken(error.to_string())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(Stop::Replaced),
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                Some(store_fault(&error).map_or_else(|| Stop::Broken(error.to_string()), Stop::Unreachable))
+            }
             _ => Some(Stop::Cut),
         };
         self.buffer = buffer.into();

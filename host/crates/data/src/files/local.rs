@@ -4,74 +4,39 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
 use jiff::Timestamp;
-use tailrace_model::{Error, FileFormat, Files, Result, printable};
+use tailrace_model::{Error, Files, Result, printable};
 use walkdir::WalkDir;
 
 use super::names;
+use super::pattern::Pattern;
 use super::store::{Entry, Listing, Stat, Store};
-
-/// Which files under the root are meant.
-enum Selection {
-    File(String),
-    Folder(Option<FileFormat>),
-    Glob(GlobMatcher),
-}
 
 /// The files that one pattern names.
 pub struct Local {
     root: PathBuf,
-    /// The root as the pattern spells it, which starts each file's name.
-    prefix: String,
-    depth: usize,
-    selection: Selection,
+    pattern: Pattern,
 }
 
 impl Local {
     pub fn new(files: &Files) -> Result<Self> {
-        let pattern = files.pattern.trim_start_matches("./");
-        let path = Path::new(".").join(&files.base).join(pattern);
-        let wildcard = pattern.find(['*', '?', '[', '{']).filter(|_| !path.exists());
-        if wildcard.is_none() && path.is_dir() {
-            let prefix =
-                if matches!(pattern, "" | ".") { String::new() } else { format!("{}/", pattern.trim_end_matches('/')) };
-            return Ok(Self { root: path, prefix, depth: usize::MAX, selection: Selection::Folder(files.format) });
-        }
-        let (prefix, rest) =
-            pattern.split_at(pattern[..wildcard.unwrap_or(pattern.len())].rfind('/').map_or(0, |at| at + 1));
-        let selection = match wildcard {
-            None => Selection::File(rest.into()),
-            Some(_) => {
-                let glob = GlobBuilder::new(rest).literal_separator(true).build().map_err(|error| {
-                    Error::config(format!("`{}` is not a valid pattern: {}", printable(pattern), error.kind()))
-                })?;
-                Selection::Glob(glob.compile_matcher())
-            }
+        let (base, written) = (Path::new(".").join(&files.base), files.pattern.trim_start_matches("./"));
+        let pattern = match base.join(written).metadata() {
+            Ok(found) if found.is_dir() => Pattern::folder(written, files.format),
+            Ok(_) => Pattern::file(written),
+            Err(_) => Pattern::glob(written).transpose()?.unwrap_or_else(|| Pattern::file(written)),
         };
-        let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
-        Ok(Self { root: Path::new(".").join(&files.base).join(prefix), prefix: prefix.into(), depth, selection })
-    }
-
-    fn matches(&self, relative: &str) -> bool {
-        match &self.selection {
-            Selection::File(name) => name == relative,
-            Selection::Folder(format) => names::is_data(relative.rsplit('/').next().unwrap_or(relative), *format),
-            Selection::Glob(glob) => glob.is_match(relative),
-        }
+        Ok(Self { root: base.join(&pattern.prefix), pattern })
     }
 
     /// The entry for a path under the root, if it is a file that is meant.
     fn entry(&self, path: PathBuf) -> io::Result<Option<Entry>> {
         let relative = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy();
-        let relative = relative.replace(std::path::MAIN_SEPARATOR, "/");
-        let matched = self.matches(&relative);
-        if !matched && !self.matches(names::unrotated(&relative)) {
+        let Some(entry) = self.pattern.entry(&relative.replace(std::path::MAIN_SEPARATOR, "/")) else {
             return Ok(None);
-        }
+        };
         let metadata = path.metadata()?;
-        let name = format!("{}{relative}", self.prefix);
-        Ok(metadata.is_file().then(|| Entry { name, path, stat: stat(&metadata), matched }))
+        Ok(metadata.is_file().then(|| entry(path, stat(&metadata))))
     }
 
     fn file(entry: &Entry) -> io::Result<File> {
@@ -86,8 +51,8 @@ impl Local {
 
 impl Store for Local {
     fn list(&self) -> Result<Listing> {
-        let named_outright = matches!(self.selection, Selection::File(_));
-        let walk = WalkDir::new(&self.root).min_depth(1).max_depth(self.depth).follow_links(!named_outright);
+        let named_outright = self.pattern.is_outright();
+        let walk = WalkDir::new(&self.root).min_depth(1).max_depth(self.pattern.depth).follow_links(!named_outright);
         let walk = walk.into_iter().filter_entry(|found| {
             named_outright || found.depth() == 0 || !names::is_ignored(&found.file_name().to_string_lossy())
         });

@@ -6,7 +6,9 @@ mod lineage;
 mod local;
 mod mark;
 mod names;
+mod objects;
 mod parquet;
+mod pattern;
 mod probe;
 mod reading;
 mod source;
@@ -18,6 +20,6 @@ mod twins;
 
 pub use mark::State;
 pub use reading::{Ending, Portion, Reading, Step};
-pub use source::Source;
-pub use survey::{Survey, survey};
+pub use source::{Source, encoding};
+pub use survey::{Found, find};
 pub use task::Task;

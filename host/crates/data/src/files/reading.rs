@@ -2,9 +2,9 @@
 
 use std::io;
 
-use tailrace_model::{Advance, Error, FileFormat, Result, printable};
+use tailrace_model::{Advance, Error, ErrorKind, FileFormat, Result, printable};
 
-use super::content::{Content, Stop, Trail};
+use super::content::{Content, Stop, Trail, store_fault};
 use super::mark::{Position, State};
 use super::parquet::ParquetFile;
 use super::source::Source;
@@ -47,6 +47,21 @@ impl Portion {
             Self { records: rest, after: self.after, before: between },
         )
     }
+
+    /// The records that end by `until`, if any do.
+    fn up_to(self, until: Position) -> Option<Self> {
+        let count = match (&self.records, &self.before) {
+            _ if self.after.reach() <= until.reach() => return Some(self),
+            (Records::Text(rows), Some(trail)) => {
+                let room = until.length.saturating_sub(trail.position().length);
+                // A last line may have been delivered before its line end was written.
+                rows.extents.partition_point(|extent| (extent.range.start as u64) < room)
+            }
+            (Records::Arrow(rows), _) => until.rows.saturating_sub(rows.rows_before) as usize,
+            (Records::Text(_), None) => 0,
+        };
+        (count > 0).then(|| self.split(count).0)
+    }
 }
 
 /// How the reading of a file ended.
@@ -86,6 +101,8 @@ impl Ending {
             Stop::Whole => Self::done(),
             Stop::Cut => Self::cut(task, "it ends in the middle of its compressed data"),
             Stop::Broken(cause) => Self::damaged(cause),
+            Stop::Unreachable(fault) => Self::stuck(fault.clone()),
+            Stop::Replaced => Self::changed(),
         }
     }
 
@@ -98,7 +115,9 @@ impl Ending {
     pub(super) fn unopened(error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound => Self::changed(),
-            _ => Self::stuck(Error::system(format!("it can't be opened: {error}"))),
+            _ => {
+                Self::stuck(store_fault(error).unwrap_or_else(|| Error::system(format!("it can't be opened: {error}"))))
+            }
         }
     }
 
@@ -147,6 +166,7 @@ impl Reading {
     /// The next records, of about `budget` bytes where there are that many.
     pub fn next(&mut self, task: &Task, budget: usize) -> Step {
         let next: Result<Portion, Ending> = match &mut self.body {
+            _ if task.until.is_some_and(|until| self.reached.reach() >= until.reach()) => Err(Ending::done()),
             Body::Text(file) => file.next(task, budget),
             Body::Parquet(file) => file.next(budget),
             Body::Ended(ending) => Err(ending.clone()),
@@ -154,7 +174,8 @@ impl Reading {
         match next {
             Ok(portion) => {
                 self.reached = portion.after;
-                Step::Rows(portion)
+                let Some(until) = task.until else { return Step::Rows(portion) };
+                portion.up_to(until).map_or_else(|| Step::End(Ending::done()), Step::Rows)
             }
             Err(mut ending) => {
                 ending.position = (ending.state != State::More).then_some(self.reached);
@@ -162,6 +183,19 @@ impl Reading {
                 Step::End(ending)
             }
         }
+    }
+
+    /// A sync leaves the rest of a file for later, but a backfill has no later: it must have all that it was to read.
+    pub fn require_whole(&self, task: &Task, ending: &Ending) -> Result<()> {
+        if task.until.is_none() || ending.state == State::Done {
+            return Ok(());
+        }
+        let fault = ending
+            .fault
+            .as_deref()
+            .cloned()
+            .unwrap_or_else(|| Error::new(ErrorKind::Retry, "it changed while it was read"));
+        Err(fault.within(printable(task.name())))
     }
 
     /// What opening the file showed. If they are not taken here, they come with the ending.

@@ -1,10 +1,13 @@
 //! A source of files: its store, and its settings once checked.
 
+use std::sync::Arc;
+
 use encoding_rs::Encoding;
-use tailrace_model::{Error, FileFormat, Files, Result, printable};
+use tailrace_model::{Bucket, Error, FileFormat, Files, Result, printable};
 
 use super::local::Local;
 use super::names;
+use super::objects::Objects;
 use super::store::{Listing, Store};
 
 /// Everything that reading one of a source's files needs.
@@ -18,25 +21,20 @@ pub struct Source {
 
 impl Source {
     /// Fails if a setting can't be used.
-    pub fn new(files: &Files) -> Result<Self> {
+    pub fn new(files: &Files, bucket: Option<&Arc<dyn Bucket>>) -> Result<Self> {
         let delimiter = |delimiter: char| match u8::try_from(delimiter) {
             Ok(byte) if byte.is_ascii() && !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
             _ => Err(Error::config(format!("{delimiter:?} can't be the `delimiter`"))
                 .remedy("Give one ASCII character other than a quote or a line end.")),
         };
-        let encoding = |label: &String| {
-            // People write `latin-1`, which the Encoding Standard knows only as `latin1`.
-            let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-            known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| {
-                Error::config(format!("`{}` is not a known `encoding`", printable(label)))
-                    .remedy("Give a label such as \"windows-1252\", \"utf-16le\", \"shift_jis\" or \"gbk\".")
-            })
-        };
         Ok(Self {
-            store: Box::new(Local::new(files)?),
+            store: match bucket {
+                Some(bucket) => Box::new(Objects::new(files, bucket.clone())?),
+                None => Box::new(Local::new(files)?),
+            },
             format: files.format,
             delimiter: files.delimiter.map(delimiter).transpose()?,
-            encoding: files.encoding.as_ref().map(encoding).transpose()?.filter(|&found| found != encoding_rs::UTF_8),
+            encoding: files.encoding.as_deref().map(encoding).transpose()?.filter(|&found| found != encoding_rs::UTF_8),
         })
     }
 
@@ -46,4 +44,14 @@ impl Source {
         names::sort(&mut listing.entries);
         Ok(listing)
     }
+}
+
+/// The text encoding that a label names.
+pub fn encoding(label: &str) -> Result<&'static Encoding> {
+    // People write `latin-1`, which the Encoding Standard knows only as `latin1`.
+    let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| {
+        Error::config(format!("`{}` is not a known `encoding`", printable(label)))
+            .remedy("Give a label such as \"windows-1252\", \"utf-16le\", \"shift_jis\" or \"gbk\".")
+    })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use tailrace_model::{Advance, Cursor, Error, ErrorKind, Files, Result, Rewritten, Scope, printable};
+use tailrace_model::{Advance, Cursor, Error, ErrorKind, Result, Rewritten, printable};
 
 use super::ledger::{Ledger, past_key};
 use super::lineage::{Descent, Finding, Whereabouts};
@@ -17,25 +17,21 @@ use super::task::{TICK, Task, nanos};
 use super::twins::{self, Claim};
 
 /// What a source of files holds past a cursor.
-pub struct Survey {
-    pub(crate) source: Source,
-    pub(crate) tasks: Vec<Task>,
-    upkeep: Advance,
-    held: Vec<Error>,
-    notices: Vec<String>,
-    matched_files: usize,
+pub struct Found {
+    pub source: Source,
+    pub tasks: Vec<Task>,
+    pub upkeep: Advance,
+    pub held: Vec<Error>,
+    pub notices: Vec<String>,
+    pub matched_files: usize,
 }
 
-/// Finds what there is to read. A file that is as the cursor last saw it costs one `stat`.
-///
-/// Under [`Scope::All`] every row that the source still has is to be read, once however many copies of its file there
-/// are. The advances of that read leave the cursor as a full delivery would, and never take it back.
-pub fn survey(files: &Files, cursor: &Cursor, scope: Scope, now: Timestamp) -> Result<Survey> {
-    let source = Source::new(files)?;
+/// Finds what is new, or with `again`, everything that the files still hold.
+pub fn find(source: Source, rewritten: Rewritten, cursor: &Cursor, again: bool, now: Timestamp) -> Result<Found> {
     let listing = source.list()?;
     let ledger = Ledger::new(cursor)?;
     let entries: Vec<Entry> = listing.entries.into_iter().filter(|entry| ledger.includes(entry)).collect();
-    let survey = Survey {
+    let survey = Found {
         source,
         tasks: Vec::new(),
         upkeep: Advance::default(),
@@ -43,7 +39,7 @@ pub fn survey(files: &Files, cursor: &Cursor, scope: Scope, now: Timestamp) -> R
         notices: Vec::new(),
         matched_files: entries.len(),
     };
-    let mut surveyor = Surveyor { survey, ledger: &ledger, scope, rewritten: files.rewritten, now };
+    let mut surveyor = Surveyor { survey, ledger: &ledger, again, rewritten, now };
     let (findings, unchanged): (Vec<Finding>, Vec<bool>) =
         entries.into_iter().map(|entry| surveyor.look(entry)).unzip();
     let whereabouts = Whereabouts::new(&findings);
@@ -61,39 +57,7 @@ pub fn survey(files: &Files, cursor: &Cursor, scope: Scope, now: Timestamp) -> R
     Ok(survey)
 }
 
-impl Survey {
-    /// Whether there is nothing to read.
-    pub fn is_empty(&self) -> bool {
-        self.tasks.is_empty()
-    }
-
-    /// The bytes to read, as they are stored. [`Output::Progress`](crate::Output::Progress) counts up to this.
-    pub fn stored_bytes(&self) -> u64 {
-        self.tasks.iter().map(Task::weight).sum()
-    }
-
-    /// Changes to the cursor that are safe with no delivery, such as renames. Store them before or with the first
-    /// window's advance, which takes precedence.
-    pub fn upkeep(&self) -> &Advance {
-        &self.upkeep
-    }
-
-    /// One error for each file that is not being read: of kind [`ErrorKind::Held`] where its delivered content has
-    /// changed, and of another where it is damaged or can't be opened. The other files still flow.
-    pub fn held(&self) -> &[Error] {
-        &self.held
-    }
-
-    /// Lines for the log, such as that a last line waits.
-    pub fn notices(&self) -> &[String] {
-        &self.notices
-    }
-
-    /// How many files the pattern matched, with the rotations of them that are followed.
-    pub fn matched_files(&self) -> usize {
-        self.matched_files
-    }
-
+impl Found {
     /// Makes a task of a claim, unless a trial read shows that it has no row to give.
     fn admit(&mut self, Claim { task, rest, lender, .. }: Claim) {
         if let Some(lender) = lender {
@@ -113,9 +77,9 @@ impl Survey {
 }
 
 struct Surveyor<'a> {
-    survey: Survey,
+    survey: Found,
     ledger: &'a Ledger<'a>,
-    scope: Scope,
+    again: bool,
     rewritten: Rewritten,
     now: Timestamp,
 }
@@ -159,7 +123,7 @@ impl Surveyor<'_> {
 
     fn claim_unchanged(&mut self, finding: &Finding) -> Option<Claim> {
         let own = finding.own?;
-        if self.scope == Scope::All && own.position.length > 0 {
+        if self.again && own.position.length > 0 {
             let task = Task { lineage: own.lineage, floor: own.position, grew: own.grew, ..self.task(finding) };
             return Some(Claim { task, rest: Rest::Plenty, fingerprint: None, lender: None });
         }
@@ -195,7 +159,7 @@ impl Surveyor<'_> {
             Descent::Borrows(Match { mark, .. }) => {
                 claim.lender = whereabouts.keeper(&mark).map(|entry| entry.name.clone());
                 claim.task.lineage = mark.lineage;
-                if self.scope == Scope::New {
+                if !self.again {
                     claim.task.start = mark.position;
                 }
             }
@@ -212,10 +176,10 @@ impl Surveyor<'_> {
         } else if own.is_none_or(|own| own.position != mark.position) || !task.entry.matched {
             task.record(mark.position, State::More, &mut self.survey.upkeep);
         }
-        let rest = match self.scope {
-            Scope::All | Scope::Doubtful => Rest::Plenty,
-            Scope::New if is_done => return None,
-            Scope::New => {
+        let rest = match self.again {
+            true => Rest::Plenty,
+            false if is_done => return None,
+            false => {
                 task.start = mark.position;
                 // A fault is found again by trying, so that it is reported with no window to deliver.
                 if mark.state == State::Stuck { Rest::Little } else { rest }
@@ -225,16 +189,16 @@ impl Surveyor<'_> {
     }
 
     fn claim_rewritten(&mut self, mut task: Task, probe: &Probe) -> Option<Claim> {
-        if (self.scope, self.rewritten) == (Scope::New, Rewritten::Hold) {
+        if !self.again && self.rewritten == Rewritten::Hold {
             let message = format!("{} has changed in a part that was already delivered", printable(task.name()));
             self.survey.held.push(Error::new(ErrorKind::Held, message).remedy(
-                "Run `tailrace run --resend PIPELINE` to send the rows that the table lacks, \
+                "Run `tailrace run PIPELINE --resend` to send the rows that the table lacks, \
                  or set `rewritten = \"send\"` in the source to send such files whole.",
             ));
             return None;
         }
         self.survey.notices.push(task.notice("it was rewritten, and is read whole"));
-        task.all_or_nothing = self.scope == Scope::All;
+        task.all_or_nothing = self.again;
         Some(Claim { task, rest: probe.all, fingerprint: Some(probe.fingerprint), lender: None })
     }
 

@@ -31,6 +31,8 @@ pub struct Task {
     pub(super) floor: Position,
     /// Whether only a read to the end may replace the mark, since the destination may hold any of the rows.
     pub(super) all_or_nothing: bool,
+    /// Where reading stops, for a backfill, which must leave what the cursor has not passed.
+    pub(super) until: Option<Position>,
     pub(super) grew: bool,
     /// The time of the listing; `None` to take the file as finished however lately it changed.
     pub(super) now: Option<i64>,
@@ -42,8 +44,17 @@ impl Task {
     /// Reads a file from its start, as one that was never seen.
     pub fn new(entry: Entry, now: Option<Timestamp>) -> Self {
         let (start, now) = (Position::default(), now.map(nanos));
-        let mut task =
-            Self { entry, start, lineage: 0, floor: start, all_or_nothing: false, grew: false, now, twins: Vec::new() };
+        let mut task = Self {
+            entry,
+            start,
+            lineage: 0,
+            floor: start,
+            all_or_nothing: false,
+            until: None,
+            grew: false,
+            now,
+            twins: Vec::new(),
+        };
         task.restart();
         task
     }
@@ -52,6 +63,13 @@ impl Task {
     pub(super) fn restart(&mut self) {
         self.start = Position::default();
         self.lineage = XxHash3_64::oneshot_with_seed(self.entry.stat.touched as u64, self.entry.name.as_bytes());
+    }
+
+    /// Narrows a read of the whole file to the part that is delivered, under this name or a twin's, if any is.
+    pub fn passed_part(self) -> Option<Self> {
+        let floors = self.twins.iter().map(|(twin, _)| twin.floor).chain([self.floor]);
+        let until = floors.max_by_key(|floor| floor.reach()).filter(|floor| floor.length > 0)?;
+        Some(Self { until: Some(until), now: None, ..self })
     }
 
     /// The file's name.

@@ -32,6 +32,13 @@ pub struct ArrowRows {
 }
 
 impl ArrowRows {
+    /// Rows whose schema says which columns hold JSON.
+    pub fn new(batch: RecordBatch) -> Self {
+        let fields = batch.schema_ref().fields().iter();
+        let json_columns = fields.map(|field| field.extension_type_name() == Some("arrow.json")).collect();
+        Self { batch, json_columns, rows_before: 0 }
+    }
+
     /// The memory that the rows take.
     pub fn bytes(&self) -> usize {
         self.batch.columns().iter().map(|array| array.to_data().get_slice_memory_size().unwrap_or(0)).sum()

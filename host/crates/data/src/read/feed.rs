@@ -1,10 +1,13 @@
-//! Cuts a survey's files into blocks, one file after another.
+//! Cuts a source into blocks: files one after another, or a database's rows as they come.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::block::{Block, Item};
-use crate::files::{Reading, Source, Step, Survey, Task};
+use tailrace_model::{Result, Rows, Scan};
+
+use super::block::{Block, Fetched, Item};
+use crate::files::{Reading, Source, Step, Task};
+use crate::format::{ArrowRows, Records};
 use crate::limits::{BLOCK_BYTES, BLOCK_RECORDS};
 use crate::shape::Rules;
 
@@ -13,24 +16,55 @@ const BLOCK_ITEMS: usize = 1024;
 
 /// The blocks that are still to be handed over.
 pub struct Feed {
-    source: Source,
-    tasks: VecDeque<Task>,
-    open: Option<(Arc<Task>, Reading)>,
+    supply: Supply,
     /// Blocks that were cut for a window that had no room for them.
     returned: VecDeque<Arc<Block>>,
-    /// The weight of the files that have ended.
-    passed: u64,
     records: u64,
 }
 
+enum Supply {
+    Files(Box<Files>),
+    /// The rows until they end, and what to call them.
+    Scan(Option<Box<dyn Scan>>, Arc<str>),
+}
+
+struct Files {
+    source: Source,
+    tasks: VecDeque<Task>,
+    open: Option<(Arc<Task>, Reading)>,
+    /// The weight of the files that have ended.
+    passed: u64,
+}
+
 impl Feed {
-    pub fn new(survey: Survey) -> Self {
-        let (source, tasks) = (survey.source, survey.tasks.into());
-        Self { source, tasks, open: None, returned: VecDeque::new(), passed: 0, records: 0 }
+    pub fn files(source: Source, tasks: Vec<Task>) -> Self {
+        Self::of(Supply::Files(Files { source, tasks: tasks.into(), open: None, passed: 0 }.into()))
+    }
+
+    pub fn scan(scan: Option<Box<dyn Scan>>, rows: &Rows) -> Self {
+        Self::of(Supply::Scan(scan, if let Rows::Table(name) = rows { name.as_str() } else { "the query" }.into()))
+    }
+
+    fn of(supply: Supply) -> Self {
+        Self { supply, returned: VecDeque::new(), records: 0 }
+    }
+
+    /// Whether a window can end only where the source says.
+    pub fn is_scan(&self) -> bool {
+        matches!(self.supply, Supply::Scan(..))
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.returned.is_empty() && self.open.is_none() && self.tasks.is_empty()
+        self.returned.is_empty()
+            && match &self.supply {
+                Supply::Files(files) => files.open.is_none() && files.tasks.is_empty(),
+                Supply::Scan(scan, _) => scan.is_none(),
+            }
+    }
+
+    /// The stored bytes of the files that are not yet open.
+    pub fn stored_bytes(&self) -> u64 {
+        if let Supply::Files(files) = &self.supply { files.tasks.iter().map(Task::weight).sum() } else { 0 }
     }
 
     /// Makes `block` the next one.
@@ -39,18 +73,36 @@ impl Feed {
     }
 
     /// The next block, of no more than about `budget` bytes.
-    pub fn next(&mut self, rules: &Rules, budget: u64) -> Option<Arc<Block>> {
-        self.returned
-            .pop_front()
-            .or_else(|| self.cut(rules, budget.clamp(1, BLOCK_BYTES as u64) as usize).map(Arc::new))
+    pub fn next(&mut self, rules: &Rules, budget: u64) -> Result<Option<Arc<Block>>> {
+        if let Some(block) = self.returned.pop_front() {
+            return Ok(Some(block));
+        }
+        let block = match &mut self.supply {
+            Supply::Files(files) => {
+                files.cut(rules, budget.clamp(1, BLOCK_BYTES as u64) as usize, &mut self.records)?
+            }
+            Supply::Scan(scan, name) => {
+                let piece = scan.as_mut().map(|scan| scan.next()).transpose()?.flatten();
+                scan.take_if(|_| piece.is_none());
+                piece.map(|piece| {
+                    let (order, records) = (self.records, Records::Arrow(ArrowRows::new(piece.batch)));
+                    self.records += records.len() as u64;
+                    let fetched = Fetched { name: name.clone(), records, order, advance: piece.advance };
+                    Block { fetched: Some(fetched), ..Block::default() }
+                })
+            }
+        };
+        Ok(block.map(Arc::new))
     }
+}
 
-    fn cut(&mut self, rules: &Rules, budget: usize) -> Option<Block> {
+impl Files {
+    fn cut(&mut self, rules: &Rules, budget: usize, records: &mut u64) -> Result<Option<Block>> {
         let mut block = Block::default();
-        let (mut bytes, first_record) = (0, self.records);
+        let (mut bytes, first_record) = (0, *records);
         // Half full will do: topping a block up would leave the next one short in its turn.
         while 2 * bytes < budget
-            && self.records - first_record < BLOCK_RECORDS as u64 / 2
+            && *records - first_record < BLOCK_RECORDS as u64 / 2
             && block.items.len() < BLOCK_ITEMS
         {
             if self.open.is_none() {
@@ -61,12 +113,13 @@ impl Feed {
             let Some((task, reading)) = &mut self.open else { break };
             match reading.next(task, budget - bytes) {
                 Step::Rows(portion) => {
-                    let order = self.records;
-                    self.records += portion.records.len() as u64;
+                    let order = *records;
+                    *records += portion.records.len() as u64;
                     bytes += portion.records.weight();
                     block.items.push((task.clone(), Item::Rows(portion, order)));
                 }
                 Step::End(ending) => {
+                    reading.require_whole(task, &ending)?;
                     block.items.push((task.clone(), Item::End(ending)));
                     self.passed += task.weight();
                     self.open = None;
@@ -74,6 +127,6 @@ impl Feed {
             }
         }
         block.progress = self.passed + self.open.as_ref().map_or(0, |(task, reading)| reading.progress(task));
-        (!block.items.is_empty()).then_some(block)
+        Ok((!block.items.is_empty()).then_some(block))
     }
 }

@@ -2,8 +2,12 @@
 
 mod block;
 mod feed;
+mod history;
 mod pool;
 mod reader;
+mod window;
 mod worker;
 
+pub use feed::Feed;
+pub use history::Period;
 pub use reader::{Output, ReadOptions, Reader, WindowEnd};

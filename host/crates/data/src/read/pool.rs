@@ -8,9 +8,8 @@ use std::thread::{self, Scope};
 use tailrace_model::{Error, Result};
 
 use super::block::Block;
-use super::worker::{Days, Product, Worker};
+use super::worker::{Days, Orders, Product, Worker};
 use crate::encode::Container;
-use crate::shape::Rules;
 
 /// Past this many workers, the one thread that reads can't keep up.
 const MOST_THREADS: usize = 8;
@@ -20,7 +19,7 @@ type Job = (Arc<Block>, SyncSender<Result<Product>>);
 /// Workers for one window. Threads start only as blocks arrive, and end when the pool is dropped.
 pub struct Pool<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
-    rules: &'env Rules,
+    orders: &'env Orders,
     container: Container<'env>,
     jobs: Sender<Job>,
     queue: Arc<Mutex<Receiver<Job>>>,
@@ -30,11 +29,11 @@ pub struct Pool<'scope, 'env> {
 }
 
 impl<'scope, 'env> Pool<'scope, 'env> {
-    pub fn new(scope: &'scope Scope<'scope, 'env>, rules: &'env Rules, container: Container<'env>) -> Self {
+    pub fn new(scope: &'scope Scope<'scope, 'env>, orders: &'env Orders, container: Container<'env>) -> Self {
         let (jobs, queue) = channel();
         let most_threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         let queue = Arc::new(Mutex::new(queue));
-        Self { scope, rules, container, jobs, queue, in_flight: VecDeque::new(), threads: 0, most_threads }
+        Self { scope, orders, container, jobs, queue, in_flight: VecDeque::new(), threads: 0, most_threads }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -48,9 +47,9 @@ impl<'scope, 'env> Pool<'scope, 'env> {
 
     pub fn submit(&mut self, block: Arc<Block>) -> Result<()> {
         if self.threads < self.most_threads {
-            let (queue, rules, container) = (self.queue.clone(), self.rules, self.container);
+            let (queue, orders, container) = (self.queue.clone(), self.orders, self.container);
             let serve = move || {
-                let mut worker = Worker::new(rules, container);
+                let mut worker = Worker::new(orders, container);
                 while let Some((block, reply)) = queue.lock().ok().and_then(|queue| queue.recv().ok()) {
                     // No one listens once the window has ended.
                     let _ = reply.send(worker.work(&block, Days::up_to(usize::MAX)));

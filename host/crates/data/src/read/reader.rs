@@ -1,17 +1,18 @@
 //! Reads a survey's rows one window at a time.
 
-use std::sync::Arc;
+use std::hash::RandomState;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use tailrace_model::{Advance, Encoding, Error, Reject, Result, Shape, Tally, WriteMode};
+use tailrace_model::{Advance, Cursor, Encoding, Error, Reject, Result, Shape, Span, Tally, WriteMode};
 
-use super::block::{Block, Item};
 use super::feed::Feed;
+use super::history::{Period, Spool};
 use super::pool::Pool;
-use super::worker::{Days, Product, Worker};
+use super::window::{Outlet, Window};
+use super::worker::{Days, Orders, Worker};
 use crate::encode::{Chunker, Container};
-use crate::files::{State, Survey};
+use crate::input::{Input, Survey};
 use crate::shape::Rules;
 
 /// How rows are to be read and encoded.
@@ -36,6 +37,13 @@ pub enum Output {
     Chunk(Bytes),
     /// Rows set aside, in source order.
     Rejects(Vec<Reject>),
+    /// Comes first in each window of a backfill, once the source has been read.
+    Covers {
+        /// The times that the window covers, if any.
+        span: Option<Span>,
+        /// The counts of the whole source, in the first window.
+        read: Tally,
+    },
     /// How far the read has come.
     Progress {
         /// How many of [`Survey::stored_bytes`] have been read, in this window and those before it.
@@ -46,12 +54,14 @@ pub enum Output {
 }
 
 /// The end of a window.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct WindowEnd {
     /// The last chunk. It is never empty, though it may hold no row.
     pub last: Bytes,
     /// How the cursor moves once this window is committed.
     pub advance: Advance,
+    /// In a backfill, the times that the window covers.
+    pub covered: Option<Span>,
     /// The window's counts.
     pub tally: Tally,
     /// An error for each file that could not be read to its end. Its rows up to the fault are in the window.
@@ -62,22 +72,63 @@ pub struct WindowEnd {
     pub more: bool,
 }
 
-/// Reads what a survey found. All of its calls block.
+/// Reads what a survey found, or a backfill's rows. All of its calls block.
 pub struct Reader {
     feed: Feed,
-    rules: Rules,
+    orders: Orders,
     options: ReadOptions,
+    random: RandomState,
+    spool: Option<Spool>,
+    notices: Vec<String>,
     failed: bool,
 }
 
 impl Reader {
     /// Fails if the shape or the options can't be used. It opens no file.
     pub fn new(survey: Survey, shape: &Shape, options: ReadOptions) -> Result<Reader> {
+        Self::of(survey.feed, shape, options)
+    }
+
+    /// Reads the rows of a period that the cursor has passed, in windows of whole days that move no cursor. The first
+    /// window reads the source, once for all of them.
+    pub fn history(
+        input: &Input,
+        cursor: &Cursor,
+        period: Period,
+        shape: &Shape,
+        options: ReadOptions,
+    ) -> Result<Reader> {
+        let (feed, notices) = input.passed(cursor, period.span, options.now)?;
+        let mut reader = Self { notices, ..Self::of(feed, shape, options)? };
+        reader.orders.rules.time().ok_or_else(|| Error::config("the table has no time by which to backfill"))?;
+        (reader.orders.rules.wanted, reader.orders.by_day) = (period.span, Some(period.timezone.clone()));
+        Ok(Self { spool: Some(Spool::new(period)?), ..reader })
+    }
+
+    fn of(feed: Feed, shape: &Shape, options: ReadOptions) -> Result<Reader> {
         if options.encoding == (Encoding::AvroStream { chunk_bytes: 0 }) {
             return Err(Error::bug("the connector asks for chunks of no bytes"));
         }
-        let rules = Rules::new(shape, options.mode, options.now)?;
-        Ok(Reader { feed: Feed::new(survey), rules, options, failed: false })
+        let orders = Orders { rules: Rules::new(shape, options.mode, options.now)?, skip: None, by_day: None };
+        Ok(Reader {
+            feed,
+            orders,
+            options,
+            random: RandomState::new(),
+            spool: None,
+            notices: Vec::new(),
+            failed: false,
+        })
+    }
+
+    /// Passes over each row for which `skip` holds. It is shown the row as that would be set aside.
+    pub fn skip(&mut self, skip: impl Fn(&Reject) -> bool + Send + Sync + 'static) {
+        self.orders.skip = Some(Box::new(skip));
+    }
+
+    /// The stored bytes that are still to be read, or 0 if that is unknown.
+    pub fn stored_bytes(&self) -> u64 {
+        self.feed.stored_bytes()
     }
 
     /// Reads the next window, which may end inside a file. An error from `sink` ends the read and is returned.
@@ -87,113 +138,33 @@ impl Reader {
         if std::mem::replace(&mut self.failed, true) {
             return Err(Error::bug("a reader was used again after it failed"));
         }
-        let (rules, options) = (&self.rules, self.options);
-        let container = Container::new(options.encoding, &rules.row_columns);
+        let (orders, options) = (&self.orders, self.options);
+        let container = Container::new(options.encoding, &orders.rules.row_columns, &self.random);
+        let budget = options.window_bytes.unwrap_or(u64::MAX).max(1);
+        let days = options.max_partitions.map_or(usize::MAX, |most| most.max(1) as usize);
+        let (budget_now, days, outlet) = match &mut self.spool {
+            Some(spool) => (u64::MAX, usize::MAX, Outlet::Spool(spool)),
+            None => (budget, days, Outlet::Chunks(Chunker::new(container, &mut |chunk| sink(Output::Chunk(chunk)))?)),
+        };
+        let is_scan = self.feed.is_scan();
         let mut window = Window {
-            chunker: Chunker::new(container, &mut |chunk| sink(Output::Chunk(chunk)))?,
+            outlet,
             sink,
             feed: &mut self.feed,
-            rules,
-            worker: Worker::new(rules, container),
-            budget: options.window_bytes.unwrap_or(u64::MAX).max(1),
-            days: Days::up_to(options.max_partitions.map_or(usize::MAX, |most| most.max(1) as usize)),
-            advance: Advance::default(),
-            tally: Tally::default(),
-            held: Vec::new(),
-            notices: Vec::new(),
+            orders,
+            worker: Worker::new(orders, container),
+            budget: budget_now,
+            days: Days::up_to(if is_scan { usize::MAX } else { days }),
+            // A scan can't be cut at any row, so its window ends while there is room for all that one more piece adds.
+            enough_days: if is_scan { days / 2 } else { usize::MAX },
+            end: WindowEnd { notices: std::mem::take(&mut self.notices), ..WindowEnd::default() },
         };
-        std::thread::scope(|scope| window.fill(&mut Pool::new(scope, rules, container)))?;
-        let end = window.finish()?;
+        std::thread::scope(|scope| window.fill(&mut Pool::new(scope, orders, container)))?;
+        let mut end = window.finish()?;
+        if let Some(spool) = &mut self.spool {
+            end = spool.window(container, budget, end, sink)?;
+        }
         self.failed = false;
         Ok(end)
-    }
-}
-
-/// A window, being read.
-struct Window<'a> {
-    sink: &'a mut dyn FnMut(Output) -> Result<()>,
-    feed: &'a mut Feed,
-    rules: &'a Rules,
-    /// For work that is not worth another thread.
-    worker: Worker<'a>,
-    chunker: Chunker<'a>,
-    budget: u64,
-    days: Days,
-    advance: Advance,
-    tally: Tally,
-    held: Vec<Error>,
-    notices: Vec<String>,
-}
-
-impl Window<'_> {
-    fn fill(&mut self, pool: &mut Pool) -> Result<()> {
-        let mut room = self.budget;
-        loop {
-            while room > 0
-                && pool.has_room()
-                && let Some(block) = self.feed.next(self.rules, room)
-            {
-                room = room.saturating_sub(block.bytes());
-                if pool.is_idle() && (room == 0 || self.feed.is_exhausted()) {
-                    return self.work_here(&block);
-                }
-                pool.submit(block)?;
-            }
-            let Some((block, mut product)) = pool.next()? else { return Ok(()) };
-            if self.days.touched.union(&product.days.touched).count() <= self.days.most {
-                self.days.touched.append(&mut product.days.touched);
-                self.accept(&block, product)?;
-            } else {
-                pool.recall().for_each(|later| self.feed.put_back(later));
-                return self.work_here(&block);
-            }
-        }
-    }
-
-    /// Takes as much of the window's last block as its days allow, and puts the rest back.
-    fn work_here(&mut self, block: &Block) -> Result<()> {
-        let product = self.worker.work(block, self.days.clone())?;
-        let Some(place) = product.stopped else { return self.accept(block, product) };
-        let (first, rest) = block.split(place);
-        self.feed.put_back(Arc::new(rest));
-        self.accept(&first, product)
-    }
-
-    fn accept(&mut self, block: &Block, product: Product) -> Result<()> {
-        if !product.rejects.is_empty() {
-            (self.sink)(Output::Rejects(product.rejects))?;
-        }
-        self.chunker.push(product.part, &mut |chunk| (self.sink)(Output::Chunk(chunk)))?;
-        self.tally.add(&Tally { bytes_read: block.bytes(), ..product.tally });
-        self.tally.bytes_sent = self.chunker.bytes();
-        self.pass(block)
-    }
-
-    /// Moves the cursor past a block.
-    fn pass(&mut self, block: &Block) -> Result<()> {
-        for (task, item) in &block.items {
-            if let Item::End(ending) = item {
-                ending.clone().settle(task, &mut self.advance, &mut self.notices, &mut self.held);
-            }
-        }
-        if let Some((task, Item::Rows(portion, _))) = block.items.last() {
-            task.record(portion.after, State::More, &mut self.advance);
-        }
-        (self.sink)(Output::Progress { stored_bytes: block.progress, tally: self.tally })
-    }
-
-    /// Looks ahead for a record, so that no empty window follows.
-    fn finish(mut self) -> Result<WindowEnd> {
-        while let Some(block) = self.feed.next(self.rules, self.budget) {
-            if block.has_records() {
-                self.feed.put_back(block);
-                break;
-            }
-            self.pass(&block)?;
-        }
-        let (last, bytes_sent) = self.chunker.finish()?;
-        let (advance, held, notices) = (self.advance, self.held, self.notices);
-        let tally = Tally { bytes_sent, ..self.tally };
-        Ok(WindowEnd { last, advance, tally, held, notices, more: !self.feed.is_exhausted() })
     }
 }

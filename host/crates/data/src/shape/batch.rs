@@ -1,6 +1,6 @@
 //! Shaped rows as Arrow arrays, and the builder that can take back a half-written row.
 
-use arrow_array::{BinaryArray, Int64Array};
+use arrow_array::{Array, BinaryArray, Int64Array};
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use tailrace_model::{Column, ColumnType, Error, Result};
 
@@ -18,6 +18,27 @@ pub enum Values {
     Numbers(Int64Array),
     /// Text or JSON. It is valid UTF-8, and is typed as bytes to spare Arrow a second check of that.
     Texts(BinaryArray),
+}
+
+impl Batch {
+    /// The values of a column of integers or times.
+    pub fn numbers(&self, column: usize) -> impl Iterator<Item = Option<i64>> {
+        if let Values::Numbers(numbers) = &self.columns[column] { Some(numbers) } else { None }.into_iter().flatten()
+    }
+
+    /// The rows at these positions, which must rise.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let column = |values: &Values| match values {
+            _ if rows.len() == self.rows => values.clone(),
+            Values::Numbers(all) => {
+                Values::Numbers(rows.iter().map(|&at| all.is_valid(at).then(|| all.value(at))).collect())
+            }
+            Values::Texts(all) => {
+                Values::Texts(rows.iter().map(|&at| all.is_valid(at).then(|| all.value(at))).collect())
+            }
+        };
+        Self { rows: rows.len(), columns: self.columns.iter().map(column).collect() }
+    }
 }
 
 /// Builds one column.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use tailrace_model::{Column, ColumnType, Error, EventFilter, Properties, Result, Shape, WriteMode, nearest};
+use tailrace_model::{Column, ColumnType, Error, EventFilter, Properties, Result, Shape, Span, WriteMode, nearest};
 
 use crate::json::DatetimeKeys;
 use crate::time::TimeRules;
@@ -68,6 +68,8 @@ pub struct Rules {
     pub now: i64,
     /// The bounds of the partition column, in microseconds.
     pub accepted: RangeInclusive<i64>,
+    /// In a backfill of some days, the times of the rows that are wanted.
+    pub wanted: Option<Span>,
 }
 
 impl Rules {
@@ -112,8 +114,14 @@ impl Rules {
             version: find(&table.version, ColumnType::Datetime)?,
             stamp: find(&table.stamp, ColumnType::Datetime)?,
             now,
+            wanted: None,
             accepted: bound(shape.time_range.earliest, now - 20 * YEAR)..=bound(shape.time_range.latest, now + YEAR),
         })
+    }
+
+    /// The column that says when a row is from.
+    pub fn time(&self) -> Option<usize> {
+        self.partition.or(self.version)
     }
 
     /// What becomes of fields with this name.

@@ -25,6 +25,7 @@ pub struct Record<'a> {
 #[derive(Debug, Eq, PartialEq)]
 pub enum Verdict {
     Row,
+    /// The event filter, or a backfill's range, leaves it out.
     Filtered,
     Rejected(String),
     /// It is a good row, on a day that was refused. Nothing was counted.
@@ -79,6 +80,12 @@ impl<'r> Shaper<'r> {
         let verdict = match (0..self.rules.targets.len()).try_for_each(|at| self.fill(at, record.fields, &mut row)) {
             Err(reason) => Verdict::Rejected(reason),
             Ok(()) if row.bytes > ROW_BYTES => Verdict::Rejected(ROW_TOO_LARGE.into()),
+            Ok(())
+                if self.rules.wanted.is_some_and(|span| !self.time(&row).is_some_and(|time| span.contains(time))) =>
+            {
+                self.tally.passed_over += 1;
+                Verdict::Filtered
+            }
             Ok(()) if row.partition.is_some_and(|time| !admits(time.div_euclid(DAY))) => Verdict::Deferred,
             Ok(()) => {
                 self.keep(&row, order);
@@ -98,9 +105,11 @@ impl<'r> Shaper<'r> {
         }
         self.tally.rows += 1;
         self.tally.changes.add(&row.changes);
-        let time = if self.rules.partition.is_some() { row.partition } else { row.version };
-        // The end is a whole millisecond, so that it stays exclusive where bounds are cut as the values are.
-        self.tally.span = Span::join(self.tally.span, time.map(|start| Span { start, end: start + 1000 }));
+        self.tally.span = Span::join(self.tally.span, self.time(row).map(Span::millisecond));
+    }
+
+    fn time(&self, row: &Row) -> Option<i64> {
+        if self.rules.partition.is_some() { row.partition } else { row.version }
     }
 
     fn is_filtered(&self, fields: &[Field]) -> bool {

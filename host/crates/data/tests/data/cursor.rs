@@ -23,7 +23,7 @@ fn a_folder_gives_its_data_files_in_natural_order() {
     let names = ["1.ndjson", "2.JSONL", "10.json", "sub/1.ndjson"];
     let ignored = [".x.ndjson", "a.ndjson.tmp", "a.ndjson.part", "~$a.csv", "README.md", ".git/a.json", "_SUCCESS"];
     (1..).zip(names.iter().chain(&ignored)).for_each(|(number, name)| project.write(name, events([number])));
-    assert_eq!(project.survey(Scope::New).matched_files(), 4);
+    assert_eq!(project.survey(Scope::New).matched_files(), Some(4));
     assert_eq!(project.run().numbers(), [1, 2, 3, 4]);
 }
 
@@ -52,7 +52,7 @@ fn patterns_choose_files() {
 fn a_format_admits_names_that_do_not_tell_theirs() {
     let mut project = Project::with("part-0001", events([1]));
     project.write("README.md", "hello");
-    assert_eq!(project.survey(Scope::New).matched_files(), 0);
+    assert_eq!(project.survey(Scope::New).matched_files(), Some(0));
     project.files.format = Some(FileFormat::Json);
     assert_eq!(project.run().numbers(), [1]);
 }
@@ -252,5 +252,5 @@ fn reading_all_never_takes_the_cursor_back() {
 fn a_mark_of_an_unknown_version_stops_the_survey() {
     let mut project = delivered("a.ndjson", events([1]));
     project.cursor.0.values_mut().for_each(|mark| mark.replace_range(..1, "2"));
-    assert!(tailrace_data::survey(&project.files, &project.cursor, Scope::New, project.options.now).is_err());
+    assert!(project.input().survey(&project.cursor, Scope::New, project.options.now).is_err());
 }

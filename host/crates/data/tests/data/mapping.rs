@@ -29,7 +29,7 @@ fn columns_take_fields_paths_and_constants_and_the_rest_are_properties() {
 #[test]
 fn the_preview_shows_where_each_field_goes() {
     let project = mapped();
-    let preview = preview(&project.files, &project.shape, 5, project.options.now).unwrap();
+    let preview = preview(&project.input(), &project.shape, 5, project.options.now).unwrap();
     let targets: Vec<_> = preview.fields.iter().map(|field| (field.field.as_str(), field.target.as_deref())).collect();
     let expected = [
         ("at", Some("time, trace_id")),
@@ -51,7 +51,7 @@ fn the_preview_shows_where_each_field_goes() {
 #[test]
 fn the_preview_stops_at_the_rows_asked_for() {
     let project = Project::with("a.ndjson", events(0..10) + "broken\n");
-    let preview = preview(&project.files, &project.shape, 3, project.options.now).unwrap();
+    let preview = preview(&project.input(), &project.shape, 3, project.options.now).unwrap();
     assert_eq!((preview.rows.len(), preview.rejects.len()), (3, 0));
 }
 

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value};
-use tailrace_data::{Output, ReadOptions, Reader, Survey, WindowEnd, survey};
+use tailrace_data::{Input, Output, ReadOptions, Reader, Survey, WindowEnd};
 use tailrace_model::{Cursor, Encoding, Error, Files, Reject, Scope, Shape, Tally, WriteMode};
 
 /// The time of every read, so that the rows in these tests never grow too old.
@@ -93,8 +93,12 @@ impl Project {
         self.remove(name);
     }
 
+    pub fn input(&self) -> Input {
+        Input::Files(self.files.clone(), None)
+    }
+
     pub fn survey(&self, scope: Scope) -> Survey {
-        survey(&self.files, &self.cursor, scope, Timestamp::now() + self.quiet).unwrap()
+        self.input().survey(&self.cursor, scope, Timestamp::now() + self.quiet).unwrap()
     }
 
     pub fn run(&mut self) -> Run {
@@ -135,7 +139,7 @@ pub fn window(reader: &mut Reader, rejects: &mut Vec<Reject>) -> (Vec<Bytes>, Wi
         match output {
             Output::Chunk(chunk) => chunks.push(chunk),
             Output::Rejects(more) => rejects.extend(more),
-            Output::Progress { .. } => {}
+            Output::Progress { .. } | Output::Covers { .. } => {}
         }
         Ok(())
     };

@@ -42,7 +42,7 @@ fn a_csv_row_with_no_line_end_waits_a_moment() {
     let mut project = recent("a.csv", HEADER.to_owned() + csv_rows(1..3).trim());
     let modified = project.path("a.csv").metadata().unwrap().modified().unwrap();
     let just_then = jiff::Timestamp::try_from(modified).unwrap();
-    let survey = tailrace_data::survey(&project.files, &project.cursor, Scope::New, just_then).unwrap();
+    let survey = project.input().survey(&project.cursor, Scope::New, just_then).unwrap();
     let mut reader = tailrace_data::Reader::new(survey, &project.shape, project.options).unwrap();
     let (_, end) = crate::project::window(&mut reader, &mut Vec::new());
     assert_eq!(end.tally.rows, 1);

@@ -13,6 +13,8 @@ pub struct Connection {
     pub connector: ConnectorSource,
     /// What the connector may reach.
     pub grant: Grant,
+    /// How many runs a scheduler lets use it at once.
+    pub concurrency: usize,
     pub(crate) settings: Map<String, Value>,
 }
 
@@ -61,8 +63,8 @@ impl Connection {
             let mut grant = section.section("grant");
             Grant::Listed { origins: grant.texts("origins").unwrap_or_default(), sqlite: grant.text("sqlite") }
         };
-        let settings = section.rest();
-        Some(Self { connector: connector?, grant, settings })
+        let (concurrency, settings) = (section.concurrency().unwrap_or(4), section.rest());
+        Some(Self { connector: connector?, grant, concurrency, settings })
     }
 }
 

@@ -15,7 +15,7 @@ const EXCERPT_CHARS: usize = 160;
 
 pub struct Document {
     file: String,
-    text: String,
+    pub text: String,
     offsets: HashMap<Vec<String>, usize>,
 }
 

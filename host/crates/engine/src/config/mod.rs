@@ -8,6 +8,7 @@ mod project;
 mod schema;
 mod section;
 mod shape;
+mod source;
 mod units;
 
 use std::collections::BTreeMap;
@@ -16,11 +17,12 @@ use std::path::{Path, PathBuf};
 use tailrace_model::{Error, Limits, Result, nearest};
 
 pub use connection::{Connection, ConnectorSource, SecretSource};
-pub use pipeline::Pipeline;
+pub use pipeline::{Pipeline, Start};
 pub use problem::Problem;
-pub use project::{NetworkSettings, Project};
+pub use project::{Alerts, NetworkSettings, Project};
 pub(crate) use schema::Checked;
 pub(crate) use section::{check_name, environment};
+pub use source::Source;
 
 use document::Document;
 use section::{Problems, Section};
@@ -35,6 +37,8 @@ pub struct Config {
     pub limits: Limits,
     /// How requests leave the host.
     pub network: NetworkSettings,
+    /// Where alerts go, if anywhere.
+    pub alerts: Option<Alerts>,
     /// The connections, by name.
     pub connections: BTreeMap<String, Connection>,
     /// The pipelines, in the file's order.
@@ -64,15 +68,18 @@ impl Config {
         let project = Project::read(root.section("project"), &base);
         let limits = project::limits(root.section("limits"));
         let network = NetworkSettings::read(root.section("network"), &base);
+        let alerts = Alerts::read(root.has("alerts"), root.section("alerts"));
         let declared = root.section("connections").sections();
         let names: Vec<String> = declared.iter().map(|(name, _)| name.clone()).collect();
         let connections = declared.into_iter().filter_map(|(name, section)| Some((name, Connection::read(section)?)));
         let connections = connections.collect();
         let pipelines = root.section("pipelines").sections().into_iter();
-        let pipelines = pipelines.filter_map(|(name, section)| Pipeline::read(name, section, &base, &names)).collect();
+        let pipelines = pipelines
+            .filter_map(|(name, section)| Pipeline::read(name, section, &base, &project.timezone, &names))
+            .collect();
         drop(root);
         let problems = problems.into_list();
-        Ok(Self { base, project, limits, network, connections, pipelines, problems, document })
+        Ok(Self { base, project, limits, network, alerts, connections, pipelines, problems, document })
     }
 
     /// The pipeline of this name.
@@ -86,6 +93,11 @@ impl Config {
         self.connections
             .get(name)
             .ok_or_else(|| unknown("connection", name, self.connections.keys().map(String::as_str)))
+    }
+
+    /// Whether both were read from the same text.
+    pub(crate) fn has_text_of(&self, other: &Self) -> bool {
+        self.document.text == other.document.text
     }
 
     /// A problem with the setting at `path`.

@@ -1,4 +1,4 @@
-//! The tables that hold for the whole project: `[project]`, `[limits]` and `[network]`.
+//! The tables that hold for the whole project: `[project]`, `[limits]`, `[network]` and `[alerts]`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,6 +18,10 @@ pub struct Project {
     pub state: PathBuf,
     /// About how much of a source one commit takes, in bytes.
     pub window_size: u64,
+    /// How many runs a scheduler has under way at once.
+    pub concurrency: usize,
+    /// How long runs and their logs are kept.
+    pub history: Duration,
 }
 
 impl Project {
@@ -26,6 +30,8 @@ impl Project {
             timezone: section.parsed("timezone", timezone).unwrap_or(TimeZone::UTC),
             state: base.join(section.text("state").unwrap_or_else(|| ".tailrace".into())),
             window_size: section.value("window_size", size).unwrap_or(2 << 30),
+            concurrency: section.concurrency().unwrap_or(8),
+            history: section.parsed("history", period).unwrap_or(Duration::from_secs(90 * 86_400)),
         }
     }
 }
@@ -63,5 +69,23 @@ impl NetworkSettings {
             allow_private: section.flag("allow_private").unwrap_or(default.allow_private),
             request_timeout: section.parsed("request_timeout", period).unwrap_or(default.request_timeout),
         }
+    }
+}
+
+/// The `[alerts]` table.
+pub struct Alerts {
+    /// The URL to post to.
+    pub webhook: SecretSource,
+    /// How far behind its schedule a pipeline may fall before it is late.
+    pub late_after: Duration,
+}
+
+impl Alerts {
+    pub(super) fn read(declared: bool, mut section: Section) -> Option<Self> {
+        if declared {
+            section.require("webhook", "{ env = \"SLACK_WEBHOOK_URL\" }");
+        }
+        let late_after = section.parsed("late_after", period).unwrap_or(Duration::from_secs(3600));
+        Some(Self { webhook: section.value("webhook", SecretSource::read_or_inline)?, late_after })
     }
 }

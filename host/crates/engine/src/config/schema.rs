@@ -31,8 +31,10 @@ impl Config {
         for key in strings(&description.config_schema["required"]) {
             section.require(key, if is_secret(key) { "{ file = \"PATH\" }" } else { "\"...\"" });
         }
+        // A database's URL need hold no password, so it may stand in the config.
+        let read = |key: &str| if key == "url" { SecretSource::read_or_inline } else { SecretSource::read };
         let secrets = description.secrets.iter().map(|field| &field.name);
-        let secrets = secrets.filter_map(|key| Some((key.clone(), section.value(key, SecretSource::read)?))).collect();
+        let secrets = secrets.filter_map(|key| Some((key.clone(), section.value(key, read(key))?))).collect();
         let config = properties(section, &description.config_schema);
         Some(problems.into_list()).filter(|list| !list.is_empty()).map_or(Ok(Checked { config, secrets }), Err)
     }

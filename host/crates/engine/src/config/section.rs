@@ -83,6 +83,22 @@ impl<'a> Section<'a> {
         self.value(key, texts)
     }
 
+    /// The name of one of the connections.
+    pub fn name_among(&mut self, key: &str, connections: &[String]) -> Option<String> {
+        self.parsed(key, |wanted| {
+            let found = connections.iter().find(|name| *name == wanted).cloned();
+            found.ok_or_else(|| unknown("connection", wanted, connections.iter().map(String::as_str)))
+        })
+    }
+
+    /// How many runs may be under way at once.
+    pub fn concurrency(&mut self) -> Option<usize> {
+        self.value("concurrency", |value| {
+            let number = value.as_u64().filter(|number| (1..=1000).contains(number));
+            number.map(|number| number as usize).ok_or_else(|| Error::config("must be a whole number from 1 to 1000"))
+        })
+    }
+
     pub fn flag(&mut self, key: &str) -> Option<bool> {
         self.value(key, |value| value.as_bool().ok_or_else(|| Error::config("must be true or false, without quotes")))
     }

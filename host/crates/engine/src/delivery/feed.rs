@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 use tailrace_data::{Output, Reader, WindowEnd};
-use tailrace_model::{Chunk, Column, Error, ErrorKind, Result, RowStream, Seal, Tally, Window};
+use tailrace_model::{
+    Advance, Chunk, Column, Error, ErrorKind, Result, RowStream, Seal, Span, Tally, Window, WriteMode,
+};
 use tokio::sync::{mpsc, oneshot};
 
 use super::Job;
@@ -47,6 +49,8 @@ pub struct Feed<'a> {
     pub chunks: mpsc::Sender<Chunk>,
     /// Ends when the connector's call has, whether or not it let go of the rows.
     pub wanted: oneshot::Receiver<()>,
+    /// Told the times that a backfill's window covers, before any of its chunks; its read is judged then too.
+    pub covering: Option<oneshot::Sender<Span>>,
     pub watch: &'a (dyn Fn(u64, &Tally) + Sync),
 }
 
@@ -62,7 +66,7 @@ pub struct Read {
 
 impl Feed<'_> {
     /// Reads the window. `None` means that the connector stopped taking rows before the read was sealed.
-    pub async fn run(mut self, mut reader: Reader, finish: impl FnOnce(&mut Seal)) -> Result<Option<Read>> {
+    pub async fn run(mut self, mut reader: Reader, mut upkeep: Advance) -> Result<Option<Read>> {
         let (outputs, mut received) = mpsc::channel(1);
         let reading = blocking(move || {
             let unwanted = |_| Error::new(ErrorKind::Retry, "the read was given up");
@@ -79,13 +83,16 @@ impl Feed<'_> {
             return Ok(None);
         }
         let (reader, end) = read?;
-        let WindowEnd { last, advance, tally, held, notices, more } = end?;
+        let WindowEnd { last, mut advance, covered, tally, held, notices, more } = end?;
         self.job.note(&notices);
-        self.fit.judge(&tally)?;
+        if self.covering.is_some() {
+            self.fit.judge(&tally)?;
+        }
 
-        let mut seal = Seal { advance, tally };
-        finish(&mut seal);
-        let sealed = tally.rows > 0 || self.must_commit;
+        upkeep.0.append(&mut advance.0);
+        let seal = Seal { advance: upkeep, covered, tally };
+        let empties = self.window.mode == WriteMode::Replace && covered.is_some();
+        let sealed = tally.rows > 0 || self.must_commit || empties;
         if sealed {
             // With the last chunk the connector can commit, so what the read holds must be on disk first.
             self.job.lease.seal(self.window.nonce.clone(), seal.clone()).await?;
@@ -104,6 +111,10 @@ impl Feed<'_> {
                         return Ok(false);
                     }
                     self.must_commit = true;
+                }
+                Output::Covers { span, read } => {
+                    self.fit.judge(&read)?;
+                    self.covering.take().zip(span).map(|(covering, span)| covering.send(span));
                 }
                 Output::Rejects(rejects) => {
                     self.fit.example = self.fit.example.take().or_else(|| rejects.first().cloned());

@@ -21,7 +21,7 @@ impl Fit<'_> {
     }
 
     pub fn judge(&self, tally: &Tally) -> Result<()> {
-        let fitting = tally.rows + tally.filtered;
+        let fitting = tally.rows + tally.filtered + tally.passed_over;
         let total = fitting + tally.rejected;
         let wrong = (self.first_run && fitting == 0) || (total >= SAMPLE && tally.rejected > fitting);
         let Some(example) = self.example.as_ref().filter(|_| wrong && !self.allow_rejects) else { return Ok(()) };
@@ -30,11 +30,11 @@ impl Fit<'_> {
             (0, _) => format!("none of {} fit", count(total, "row")),
             _ => format!("{} of {total} don't fit", count(tally.rejected, "row")),
         };
-        let Reject { file, line, reason, .. } = example;
-        Err(Error::data(format!("the mapping looks wrong, as {share}. The first is {file}:{line}: {reason}")).remedy(
+        let (place, reason) = (example.place(), &example.reason);
+        Err(Error::data(format!("the mapping looks wrong, as {share}. The first is {place}: {reason}")).remedy(
             format!(
-                "The cursor has not moved past them. `tailrace preview {0}` shows the fields and their mapping. To \
-                 set these rows aside and deliver the rest, use `tailrace run {0} --allow-rejects`.",
+                "They have not been passed over. `tailrace preview {0}` shows the fields and their mapping. To \
+                 set these rows aside and deliver the rest, add --allow-rejects.",
                 self.pipeline
             ),
         ))

@@ -5,7 +5,7 @@
 //! the pipeline and the table. Any other state that later finds that slot taken knows that its cursor is behind.
 
 use jiff::SignedDuration;
-use tailrace_model::{Position, Purpose, Receipt, Result, Seal, Slot, Window, WriteMode, count};
+use tailrace_model::{Position, Purpose, Receipt, Result, Scope, Seal, Slot, Window, WriteMode, count};
 use tailrace_state::{Credit, digest, random_id};
 
 use super::Session;
@@ -30,18 +30,20 @@ impl Session<'_> {
 
     /// Before an append, makes sure that no other state has written since this one last did.
     pub(super) async fn confirm(&mut self) -> Result<()> {
-        if !self.appends() {
+        if !self.job.appends() {
             return Ok(());
         }
         let slot = self.lineage_slot(self.position.lineage);
         if let Some(receipt) = self.destination.outcome(&slot).await? {
             self.resolve(&slot, &receipt).await?;
         }
-        if !self.position.reconcile && self.job.engine.now().duration_since(self.position.confirmed_at) > MEMORY {
+        if self.position.scope == Scope::New
+            && self.job.engine.now().duration_since(self.position.confirmed_at) > MEMORY
+        {
             self.job
                 .log
                 .info("the last commit is too old for the destination to vouch for, so only missing rows are sent");
-            self.reposition(Position { reconcile: true, ..self.position.clone() }, false).await?;
+            self.reposition(Position { scope: Scope::Doubtful, ..self.position.clone() }, false).await?;
         }
         Ok(())
     }
@@ -52,17 +54,19 @@ impl Session<'_> {
             return self.credit(&window, seal, Some(receipt)).await;
         }
         let mut position = self.position.clone();
-        position.reconcile |= self.appends();
+        if self.job.appends() {
+            position.scope = position.scope.max(Scope::Doubtful);
+        }
         if slot.series == self.lineage_slot(0).series {
             position.lineage = self.free_lineage(slot.sequence).await?;
         } else {
             position.slot = Slot { series: random_id()?, sequence: 0 };
-            position.claim = self.appends();
+            position.claim = self.job.appends();
         }
-        if self.appends() && !self.position.reconcile {
+        if self.job.appends() && self.position.scope == Scope::New {
             self.job.log.warn(format!(
                 "{} holds a commit that this state knows nothing of, as after the state was lost or restored. The \
-                 source is read again, and only missing rows are sent",
+                 source is compared with it, and only missing rows are sent",
                 position.target.address
             ));
         }
@@ -73,7 +77,9 @@ impl Session<'_> {
     /// Moves the cursor past a window. With no receipt, the window had no rows and took no slot.
     pub(super) async fn credit(&mut self, window: &Window, seal: Seal, receipt: Option<&Receipt>) -> Result<()> {
         let (job, mut position, rows) = (self.job, self.position.clone(), seal.tally.rows);
-        position.reconcile &= window.purpose != Purpose::Reconcile;
+        if matches!(window.purpose, Purpose::Sync(scope) if scope >= position.scope) {
+            position.scope = Scope::New;
+        }
         position.rows += rows;
         let rows_written = receipt.and_then(|receipt| receipt.rows).unwrap_or(rows);
         if receipt.is_some() {
@@ -89,16 +95,16 @@ impl Session<'_> {
         if window.mode == WriteMode::Append && rows_written != rows {
             job.log
                 .warn(format!("the destination took {rows_written} of {rows} rows, so the source is compared with it"));
-            position.reconcile = true;
+            position.scope = position.scope.max(Scope::Doubtful);
         }
         let credit = Credit {
-            nonce: window.nonce.clone(),
+            window: window.clone(),
             seal,
-            reread: window.purpose == Purpose::Reconcile,
             position: position.clone(),
             run: job.run,
             rows_written,
             bytes_billed: receipt.map_or(0, |receipt| receipt.bytes_billed),
+            now: job.engine.local_now(),
         };
         job.lease.credit(credit).await?;
         (self.position, self.pending) = (position, Vec::new());
@@ -125,11 +131,6 @@ impl Session<'_> {
             self.pending.clear();
         }
         Ok(())
-    }
-
-    /// Whether sending a row twice would double it.
-    fn appends(&self) -> bool {
-        self.job.pipeline.mode == WriteMode::Append
     }
 
     fn lineage_slot(&self, sequence: u64) -> Slot {

@@ -1,72 +1,61 @@
 //! Incremental sync: deliver what is past the cursor, window by window.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use tailrace_data::{Input, Reader, Survey};
+use tailrace_model::{Error, Purpose, Result, Scope, WriteMode, count};
 
-use tailrace_data::{ReadOptions, Reader, Survey};
-use tailrace_model::{Error, ErrorKind, Position, Purpose, Result, Scope, Seal, Tally, WriteMode, count};
-
-use super::{Job, Session};
+use super::window::{Drained, Errand};
+use super::{End, Job, Session};
+use crate::Choice;
+use crate::config::Source;
 use crate::engine::blocking;
-use crate::{Choice, Progress};
-
-/// How often one run may find its slot taken, or its rows miscounted, before it stops.
-const SURPRISES: usize = 8;
-/// How many of a read's notices, or held files, reach the log.
-const NOTICES: usize = 50;
 
 impl Job<'_> {
     /// One try at delivering everything that is due.
-    pub async fn sync(&self, choice: &mut Option<Choice>) -> Result<()> {
+    pub async fn sync(&self, choice: &mut Option<Choice>) -> Result<End> {
         let connection = self.engine.resolve(&self.pipeline.destination).await?;
-        let progress = self.lease.progress().await?;
+        let (input, progress) = self.take_stock().await?;
         let settled = progress.position.as_ref().filter(|position| {
-            let unchanged = position.target.settings == self.target_settings(&connection)
-                && position.source == self.pipeline.source.pattern;
+            let unchanged =
+                position.target.settings == self.target_settings(&connection) && position.source == input.id();
             unchanged && choice.is_none() && progress.pending.is_empty() && progress.spent.is_empty()
         });
         let mut surveyed = None;
         if let Some(position) = settled {
-            let survey = self.survey(scope(position)).await?;
+            let survey = self.survey(&input, position.scope).await?;
             if survey.is_empty() {
-                return self.rest(&survey, true).await;
+                return self.rest(survey).await;
             }
-            surveyed = Some((scope(position), survey));
+            surveyed = Some((position.scope, survey));
         }
-        let mut session = self.open(&connection, progress, choice).await?;
-        let synced = session.sync(surveyed).await;
-        synced.and(session.sweep().await)
+        let mut session = self.open(&connection, &input, progress, choice).await?;
+        let ended = session.sync(&input, surveyed).await;
+        session.sweep().await?;
+        ended
     }
 
-    async fn survey(&self, scope: Scope) -> Result<Survey> {
-        let (files, cursor, now) = (self.pipeline.source.clone(), self.lease.cursor().await?, self.engine.now());
-        let survey = blocking(move || tailrace_data::survey(&files, &cursor, scope, now)).await?;
+    async fn survey(&self, input: &Input, scope: Scope) -> Result<Survey> {
+        let (input, cursor, now) = (input.clone(), self.lease.cursor().await?, self.engine.now());
+        let survey = blocking(move || input.survey(&cursor, scope, now)).await?;
         self.note(survey.notices());
-        if survey.matched_files() == 0 {
-            self.log.warn(format!("no file matches {}", self.pipeline.source.pattern));
+        if let (Source::Files { files, .. }, Some(0)) = (&self.pipeline.source, survey.matched_files()) {
+            self.log.warn(format!("no file matches {}", files.pattern));
         }
         Ok(survey)
     }
 
-    /// Ends a run that has nothing to read. The cursor may change only while no pending window could move it.
-    async fn rest(&self, survey: &Survey, settled: bool) -> Result<()> {
+    /// Ends a run that has nothing to read, and no pending window that could move the cursor.
+    async fn rest(&self, survey: Survey) -> Result<End> {
         self.log.info("there is nothing new to send");
-        if settled && !survey.upkeep().0.is_empty() {
+        if !survey.upkeep().0.is_empty() {
             self.lease.upkeep(survey.upkeep().clone()).await?;
         }
         self.refuse_held(survey.held().to_vec())
     }
 
-    pub(super) fn note(&self, notices: &[String]) {
-        notices.iter().take(NOTICES).for_each(|notice| self.log.warn(notice));
-        if notices.len() > NOTICES {
-            self.log.warn(format!("and {} like these", count((notices.len() - NOTICES) as u64, "more notice")));
-        }
-    }
-
     /// Fails the run for the files that it could not send, once it has sent the rest.
-    fn refuse_held(&self, mut held: Vec<Error>) -> Result<()> {
+    fn refuse_held(&self, mut held: Vec<Error>) -> Result<End> {
         if held.is_empty() {
-            return Ok(());
+            return Ok(End::Finished);
         }
         let mut first = held.remove(0);
         self.note(&held.iter().map(Error::to_string).collect::<Vec<_>>());
@@ -79,67 +68,38 @@ impl Job<'_> {
 }
 
 impl Session<'_> {
-    async fn sync(&mut self, mut surveyed: Option<(Scope, Survey)>) -> Result<()> {
-        self.confirm().await?;
-        for _ in 0..SURPRISES {
-            let survey = match surveyed.take().filter(|(surveyed, _)| *surveyed == scope(&self.position)) {
+    async fn sync(&mut self, input: &Input, mut surveyed: Option<(Scope, Survey)>) -> Result<End> {
+        let (job, mut repaired) = (self.job, false);
+        if let Some(end) = job.interruption(&self.secrets).await? {
+            return Ok(end);
+        }
+        for _ in 0..Self::SURPRISES {
+            let scope = self.position.scope;
+            let survey = match surveyed.take().filter(|(surveyed, _)| *surveyed == scope) {
                 Some((_, survey)) => survey,
-                None => self.job.survey(scope(&self.position)).await?,
+                None => job.survey(input, scope).await?,
             };
-            if survey.is_empty() {
-                return self.job.rest(&survey, self.pending.is_empty()).await;
+            // Even with no rows, a commit is the only way to be sure that a pending window won't land.
+            if survey.is_empty() && self.pending.is_empty() {
+                return job.rest(survey).await;
             }
-            if let Some(held) = self.drain(survey).await? {
-                return self.job.refuse_held(held);
-            }
-        }
-        Err(Error::new(ErrorKind::Held, "the destination keeps answering with commits that are not this run's")
-            .remedy("Check that no other machine runs a copy of this state at the same time."))
-    }
-
-    /// Delivers all that a survey found, and returns the files held. `None` means that a new survey is needed.
-    async fn drain(&mut self, survey: Survey) -> Result<Option<Vec<Error>>> {
-        let (job, reconcile) = (self.job, self.position.reconcile);
-        let (purpose, mode) = match job.pipeline.mode {
-            WriteMode::Append if reconcile => (Purpose::Reconcile, WriteMode::InsertMissing),
-            mode if reconcile => (Purpose::Reconcile, mode),
-            mode => (Purpose::Sync, mode),
-        };
-        let options = ReadOptions {
-            mode,
-            encoding: self.capabilities.encoding,
-            now: job.engine.now(),
+            // A database's repair may leave new rows to the plan that follows it.
+            let again =
+                survey.overlaps() && matches!(input, Input::Database(..)) && !std::mem::replace(&mut repaired, true);
+            let mode = if survey.overlaps() && job.appends() { WriteMode::InsertMissing } else { job.pipeline.mode };
             // Rows that share an identity must be counted together, so a comparison is one window.
-            window_bytes: Some(job.engine.config.project.window_size).filter(|_| !reconcile),
-            max_partitions: self.capabilities.max_partitions.filter(|_| mode == WriteMode::Append),
-        };
-        let (mut held, mut upkeep, total_bytes) =
-            (survey.held().to_vec(), survey.upkeep().clone(), survey.stored_bytes());
-        let delivered = AtomicU64::new(0);
-        let watch = |bytes, tally: &Tally| {
-            if let Some(watch) = &job.options.watch {
-                watch(Progress { bytes, total_bytes, rows: delivered.load(Relaxed) + tally.rows });
+            let options = self.read_options(mode, !survey.overlaps());
+            let (mut held, upkeep) = (survey.held().to_vec(), survey.upkeep().clone());
+            let reader = Reader::new(survey, &job.pipeline.shape, options)?;
+            match self.drain(reader, Errand { purpose: Purpose::Sync(scope), mode, lossless: false }, upkeep).await? {
+                Drained::Interrupted(end) => return Ok(end),
+                Drained::All(more_held) if self.position.scope == Scope::New && !again => {
+                    held.extend(more_held);
+                    return job.refuse_held(held);
+                }
+                Drained::All(_) | Drained::Displaced => {}
             }
-        };
-        let mut reader = Reader::new(survey, &job.pipeline.shape, options)?;
-        loop {
-            let with_upkeep = |seal: &mut Seal| {
-                upkeep.0.append(&mut seal.advance.0);
-                seal.advance = std::mem::take(&mut upkeep);
-            };
-            let read = self.deliver(reader, (purpose, mode), &watch, with_upkeep).await?;
-            self.sweep().await?;
-            let Some(read) = read.filter(|_| !self.position.reconcile) else { return Ok(None) };
-            held.extend(read.held);
-            if !read.more {
-                return Ok(Some(held));
-            }
-            delivered.fetch_add(read.seal.tally.rows, Relaxed);
-            reader = read.reader;
         }
+        Err(Self::contested())
     }
-}
-
-fn scope(position: &Position) -> Scope {
-    if position.reconcile { Scope::All } else { Scope::New }
 }

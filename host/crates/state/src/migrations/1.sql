@@ -8,12 +8,30 @@ CREATE TABLE revisions (
     PRIMARY KEY (project, digest)
 );
 
+CREATE TABLE pipelines (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    change BIGINT NOT NULL,
+    standing TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+CREATE INDEX pipelines_by_change ON pipelines (project, change);
+
+CREATE TABLE days (
+    project TEXT NOT NULL,
+    pipeline TEXT NOT NULL,
+    day TEXT NOT NULL,
+    totals TEXT NOT NULL,
+    PRIMARY KEY (project, pipeline, day)
+);
+
 -- One row per pipeline table: the unit of cursors, windows and leases.
 CREATE TABLE streams (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     project TEXT NOT NULL,
     name TEXT NOT NULL,
     epoch BIGINT NOT NULL,
+    begun_at BIGINT,
     position TEXT,
     UNIQUE (project, name)
 );
@@ -56,6 +74,7 @@ CREATE TABLE runs (
     project TEXT NOT NULL,
     pipeline TEXT NOT NULL,
     stream BIGINT NOT NULL,
+    kind TEXT NOT NULL,
     status TEXT NOT NULL,
     started_at BIGINT NOT NULL,
     finished_at BIGINT,
