@@ -53,6 +53,7 @@ impl Server<'_> {
         let address = self.logs("serving ")["address"].take();
         let (mut stream, mut response) =
             (std::net::TcpStream::connect(address.as_str().unwrap()).unwrap(), String::new());
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
         stream.read_to_string(&mut response).unwrap();
         response
@@ -67,6 +68,7 @@ impl Server<'_> {
 
     /// Waits for the process to end by itself.
     pub fn exit_code(mut self) -> Option<i32> {
+        eventually("the server has ended", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().code()
     }
 }

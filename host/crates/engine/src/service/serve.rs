@@ -75,14 +75,17 @@ impl Service {
                 Some(_) = self.ended() => {}
                 _ = ticks.tick() => (reload, tick) = (file.has_settled_anew(), tick + 1),
             }
+            // A borrow of the view must end before it is changed, or the two would wait for each other.
+            let was_broken = view.borrow().config_error.is_some();
             if (reload || forced)
-                && let Some(reloaded) = self.follow(path, forced, view.borrow().config_error.is_some()).await
+                && let Some(reloaded) = self.follow(path, forced, was_broken).await
             {
                 notice = reloaded.as_ref().err().map(|error| format!("{REFUSED}: {error}"));
                 view.send_modify(|view| (view.engine, view.config_error) = (self.engine.clone(), reloaded.err()));
             }
             let fault = self.step().await.err();
-            if let Some(error) = fault.as_ref().filter(|_| view.borrow().fault.is_none()) {
+            let was_sound = view.borrow().fault.is_none();
+            if let Some(error) = fault.as_ref().filter(|_| was_sound) {
                 tracing::error!("nothing can be scheduled: {error}. {}", error.remedy);
             }
             view.send_modify(|view| (view.fault, view.stepped_at) = (fault, Instant::now()));
