@@ -21,6 +21,7 @@ macro_rules! export {
     };
 }
 
+/// A connector as the component model sees it.
 pub struct Exported<C>(RefCell<C>);
 
 fn parse<C: Connector>(config: &str) -> Result<C::Config> {

@@ -202,6 +202,7 @@ fn a_wrong_mapping_fails_a_backfill_and_sets_nothing_aside() {
 fn a_start_time_sends_the_files_rows_from_then_on() {
     let project = Project::with(Kind::Sqlite, "events", "start = \"2026-04-03\"");
     project.add(events(0..8));
+    project.tailrace("backfill events --from 2026-04-01 --to 2026-04-01").exits(1).says("`tailrace run events` first");
     project.run();
     project.assert_events(4..8);
     project.tailrace("backfill events --all").exits(0);

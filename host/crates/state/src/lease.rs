@@ -17,8 +17,13 @@ pub struct Lease {
 }
 
 /// A lock that is held until it is dropped, or until its process dies.
-pub struct Lock {
-    _file: File,
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing the file is not enough while a child that another thread is starting shares it.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
 }
 
 impl Store {
@@ -49,7 +54,7 @@ impl Store {
         let unusable = |error| Error::system(format!("{} can't be locked: {error}", path.display()));
         let file = File::create(&path).map_err(unusable)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { _file: file })),
+            Ok(()) => Ok(Some(Lock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(unusable(error)),
         }

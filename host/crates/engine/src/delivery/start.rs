@@ -1,7 +1,7 @@
 //! Putting a cursor at its start.
 
 use tailrace_data::Input;
-use tailrace_model::{Advance, Lifecycle, Result, Span, Standing};
+use tailrace_model::{Advance, Error, ErrorKind, Lifecycle, Result, Span, Standing};
 use tailrace_state::Progress;
 
 use super::Job;
@@ -38,14 +38,16 @@ impl Job<'_> {
         };
         // Files have no order in time, so their cursor passes them all, and a backfill takes the rows that are due.
         let due = at.filter(|_| matches!(input, Input::Files(..)));
+        let remedy = format!("Use `tailrace run {name}` first, and then backfill again.");
         let catch_up = move |standing: &mut Standing| {
-            if let Some(from) = due.filter(|_| standing.active_backfill().is_none()) {
-                enqueue(
-                    standing,
-                    Some(Span { start: from.as_microsecond(), end: Span::FOREVER }),
-                    BackfillRequest::default(),
+            let Some(from) = due else { return Ok(()) };
+            if standing.active_backfill().is_some() {
+                return Err(
+                    Error::new(ErrorKind::Held, format!("the rows from {from} on are yet to be sent")).remedy(remedy)
                 );
             }
+            let span = Span { start: from.as_microsecond(), end: Span::FOREVER };
+            enqueue(standing, Some(span), BackfillRequest::default());
             Ok(())
         };
         let (input, shape) = (input.clone(), self.pipeline.shape.clone());
