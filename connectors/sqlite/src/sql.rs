@@ -81,15 +81,40 @@ pub fn delete(table: &Table, span: Option<Span>) -> Result<String> {
     Ok(format!("DELETE FROM {} WHERE {}", target(table), within(table, span)?))
 }
 
-pub fn insert_missing(table: &Table) -> String {
-    let condition = match table.partition_by.as_ref().filter(|column| table.key.contains(column)) {
+/// The statements that list the keys that the table is short of, and those that then insert their rows.
+///
+/// Choosing among a key's rows means sorting them whole, so it is done only where the table has some of them.
+pub fn insert_missing(table: &Table) -> ([String; 3], [String; 2]) {
+    let (target, key) = (target(table), list(&table.key, |name| double_quoted(name)));
+    let near = match table.partition_by.as_ref().filter(|column| table.key.contains(column)) {
         Some(column) => {
             let column = double_quoted(column);
             format!("{column} BETWEEN (SELECT min({column}) FROM {STAGING}) AND (SELECT max({column}) FROM {STAGING})")
         }
         None => "TRUE".into(),
     };
-    insert(table, &Sqlite::missing_rows(table, STAGING, &target(table), &condition))
+    let parts = list(0..table.key.len(), |at| format!("_tailrace_key{at}"));
+    // With the types of the key's columns, or its index could not serve a comparison with them.
+    let kind = |name: &String| {
+        table.columns.iter().find(|column| column.name == *name).map_or("", |column| type_name(column.kind))
+    };
+    let typed = list(table.key.iter().enumerate(), |(at, name)| format!("_tailrace_key{at} {}", kind(name)));
+    let same = table.key.iter().enumerate().map(|(at, name)| format!("_tailrace_key{at} IS {}", double_quoted(name)));
+    let same = same.collect::<Vec<_>>().join(" AND ");
+    let is_short = |present: u8| {
+        format!("EXISTS (SELECT 1 FROM temp._tailrace_short WHERE {same} AND _tailrace_present = {present})")
+    };
+    let listing = [
+        "DROP TABLE IF EXISTS temp._tailrace_short".into(),
+        format!("CREATE TABLE temp._tailrace_short ({typed}, _tailrace_present, UNIQUE ({parts}))"),
+        format!(
+            "INSERT INTO temp._tailrace_short SELECT {key}, min(_tailrace_weight) < 0 FROM (\n  \
+               SELECT {key}, 1 AS _tailrace_weight FROM {STAGING} UNION ALL SELECT {key}, -1 FROM {target} WHERE {near}\n\
+             ) GROUP BY {key} HAVING sum(_tailrace_weight) > 0"
+        ),
+    ];
+    let chosen = Sqlite::missing_rows(table, STAGING, &target, &format!("{near} AND {}", is_short(1)));
+    (listing, [insert(table, &chosen), format!("{} WHERE {}", append(table), is_short(0))])
 }
 
 /// Updates and then inserts, which unlike an upsert needs no unique index on a table that the user made.

@@ -62,7 +62,11 @@ fn write_staged(change: &Change) -> Result<u64> {
     }
     let statements = match change.mode {
         WriteMode::Merge => sql::merge(table).into(),
-        WriteMode::InsertMissing => vec![sql::insert_missing(table)],
+        WriteMode::InsertMissing => {
+            let (listing, inserts) = sql::insert_missing(table);
+            listing.iter().try_for_each(|statement| run(statement))?;
+            inserts.into()
+        }
         WriteMode::Append | WriteMode::Replace => vec![sql::append(table)],
     };
     let mut written = 0;
