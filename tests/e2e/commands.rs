@@ -51,6 +51,15 @@ fn preview_shows_the_mapping_and_writes_nothing() {
 }
 
 #[test]
+fn a_csv_saved_a_moment_ago_with_no_last_line_end_goes_whole() {
+    let project = Project::events(Kind::Sqlite);
+    project.run();
+    project.write("data/a.csv", "time,event,ssid\n2026-04-01,e,0\n2026-04-01,e,1");
+    project.run();
+    project.assert_events(0..2);
+}
+
+#[test]
 fn names_and_values_stay_text() {
     let project = Project::with(Kind::Sqlite, "events", "table = 'a\"; DROP TABLE b; --'");
     project.add("{\"time\":1776065400,\"event\":\"\\u001b[2J'); --\"}\n");

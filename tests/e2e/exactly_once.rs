@@ -10,6 +10,7 @@ on_each_warehouse! {
     a_crash_at_each_point_of_a_merge_ends_with_the_newest_users,
     a_crash_at_each_point_of_a_reconciliation_loses_and_doubles_nothing,
     a_committed_window_is_credited_without_its_source,
+    a_source_that_is_away_during_a_reconciliation_is_compared_when_it_returns,
     a_deleted_state_sends_only_what_is_missing,
     a_restored_state_sends_only_what_is_missing,
     a_state_that_returns_after_another_took_over_doubles_nothing,
@@ -106,6 +107,22 @@ fn a_committed_window_is_credited_without_its_source(kind: Kind) {
     assert_eq!(project.run()["rows"], 10);
     std::fs::rename(project.path("away"), project.path("data/back.ndjson")).unwrap();
     assert_eq!(project.run()["rows"], 0);
+    project.assert_events(0..10);
+}
+
+fn a_source_that_is_away_during_a_reconciliation_is_compared_when_it_returns(kind: Kind) {
+    let project = Project::events(kind);
+    project.add(events(0..5));
+    project.run();
+    project.remove(".tailrace");
+    project.add(events(5..10));
+    project.crash("run", "sealed");
+    project.copy("data", "away");
+    project.remove("data");
+    project.run();
+    assert_eq!(project.status()["unsettled"], false);
+    project.copy("away", "data");
+    project.run();
     project.assert_events(0..10);
 }
 

@@ -1,6 +1,7 @@
 //! A pipeline's source, of any kind, ready to be asked.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tailrace_model::{
@@ -29,6 +30,7 @@ pub struct Survey {
     held: Vec<Error>,
     notices: Vec<String>,
     matched_files: Option<usize>,
+    pause: Option<Duration>,
 }
 
 impl Input {
@@ -59,9 +61,9 @@ impl Input {
             Self::Files(files, bucket) => {
                 let overlaps = scope != Scope::New;
                 let found = files::find(Source::new(files, bucket.as_ref())?, files.rewritten, cursor, overlaps, now)?;
-                let files::Found { source, tasks, upkeep, held, notices, matched_files } = found;
+                let files::Found { source, tasks, upkeep, held, notices, matched_files, pause } = found;
                 let (feed, matched_files) = (Feed::files(source, tasks), Some(matched_files));
-                Ok(Survey { feed, overlaps, upkeep, held, notices, matched_files })
+                Ok(Survey { feed, overlaps, upkeep, held, notices, matched_files, pause })
             }
             Self::Database(database, relation) => {
                 let plan = database.plan(relation, cursor, scope)?;
@@ -73,6 +75,7 @@ impl Input {
                     held: Vec::new(),
                     notices: plan.notices,
                     matched_files: None,
+                    pause: None,
                 })
             }
         }
@@ -146,6 +149,11 @@ impl Survey {
     /// Lines for the log, such as that a last line waits.
     pub fn notices(&self) -> &[String] {
         &self.notices
+    }
+
+    /// How long to wait before another survey, so that a file saved a moment ago keeps no last row back.
+    pub fn pause(&self) -> Option<Duration> {
+        self.pause
     }
 
     /// How many files the pattern matched, with the rotations of them that are followed; `None` for a database.

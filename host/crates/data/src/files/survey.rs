@@ -1,19 +1,22 @@
 //! Compares a source's files with a cursor, and lists what there is to read.
 
 use std::collections::HashSet;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use tailrace_model::{Advance, Cursor, Error, ErrorKind, Result, Rewritten, printable};
+use tailrace_model::{Advance, Cursor, Error, ErrorKind, FileFormat, Result, Rewritten, printable};
 
 use super::ledger::{Ledger, past_key};
 use super::lineage::{Descent, Finding, Whereabouts};
 use super::mark::{Mark, Position, State};
-use super::names::is_numbered;
+use super::names::{format_of, is_numbered};
 use super::probe::{Match, Probe, Rest};
 use super::reading::{Ending, Reading, Step};
 use super::source::Source;
 use super::store::Entry;
 use super::task::{TICK, Task, nanos};
+use super::text::SHORT_QUIET;
 use super::twins::{self, Claim};
 
 /// What a source of files holds past a cursor.
@@ -24,6 +27,7 @@ pub struct Found {
     pub held: Vec<Error>,
     pub notices: Vec<String>,
     pub matched_files: usize,
+    pub pause: Option<Duration>,
 }
 
 /// Finds what is new, or with `again`, everything that the files still hold.
@@ -38,6 +42,7 @@ pub fn find(source: Source, rewritten: Rewritten, cursor: &Cursor, again: bool, 
         held: listing.faults,
         notices: Vec::new(),
         matched_files: entries.len(),
+        pause: None,
     };
     let mut surveyor = Surveyor { survey, ledger: &ledger, again, rewritten, now };
     let (findings, unchanged): (Vec<Finding>, Vec<bool>) =
@@ -49,7 +54,8 @@ pub fn find(source: Source, rewritten: Rewritten, cursor: &Cursor, again: bool, 
         None => unchanged.then(|| surveyor.claim_unchanged(finding)).flatten(),
     };
     let claims = findings.iter().zip(unchanged).filter_map(claim).collect();
-    let mut survey = surveyor.survey;
+    let pause = findings.iter().any(|finding| surveyor.has_fresh_last_row(finding)).then_some(SHORT_QUIET);
+    let mut survey = Found { pause, ..surveyor.survey };
     for claim in twins::fold(&survey.source, claims) {
         survey.admit(claim);
     }
@@ -87,6 +93,18 @@ struct Surveyor<'a> {
 impl Surveyor<'_> {
     fn task(&self, finding: &Finding) -> Task {
         Task::new(finding.entry.clone(), Some(self.now))
+    }
+
+    /// Whether a file is CSV that was saved a moment ago, perhaps with no line end.
+    fn has_fresh_last_row(&self, finding: &Finding) -> bool {
+        let (source, entry) = (&self.survey.source, &finding.entry);
+        let ends_its_line = || {
+            let (file, mut last) = (source.store.seekable(entry)?.ok()?, [0]);
+            file.read_exact_at(&mut last, entry.stat.size.checked_sub(1)?).ok().map(|()| matches!(&last, b"\n" | b"\r"))
+        };
+        source.format.or(format_of(&entry.name)) == Some(FileFormat::Csv)
+            && self.task(finding).quiet_at(SHORT_QUIET).is_some()
+            && ends_its_line() != Some(true)
     }
 
     /// Probes a file unless it is as its mark left it, and says whether it is.

@@ -15,7 +15,7 @@ use crate::limits::{BLOCK_BYTES, ROW_BYTES};
 use crate::shape::Rules;
 
 /// A CSV row with no line end looks whole, so it waits only this long unless there are signs of a writer.
-const SHORT_QUIET: Duration = Duration::from_secs(1);
+pub const SHORT_QUIET: Duration = Duration::from_secs(1);
 /// Writers that buffer leave files that are a multiple of this long.
 const PAGE_BYTES: u64 = 4096;
 /// How much of a row past the limit is kept with its reject.

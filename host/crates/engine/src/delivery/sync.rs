@@ -34,8 +34,15 @@ impl Job<'_> {
     }
 
     async fn survey(&self, input: &Input, scope: Scope) -> Result<Survey> {
-        let (input, cursor, now) = (input.clone(), self.lease.cursor().await?, self.engine.now());
-        let survey = blocking(move || input.survey(&cursor, scope, now)).await?;
+        let look = || async {
+            let (input, cursor, now) = (input.clone(), self.lease.cursor().await?, self.engine.now());
+            blocking(move || input.survey(&cursor, scope, now)).await
+        };
+        let mut survey = look().await?;
+        if let Some(pause) = survey.pause() {
+            tokio::time::sleep(pause).await;
+            survey = look().await?;
+        }
         self.note(survey.notices());
         if let (Source::Files { files, .. }, Some(0)) = (&self.pipeline.source, survey.matched_files()) {
             self.log.warn(format!("no file matches {}", files.pattern));
@@ -90,8 +97,10 @@ impl Session<'_> {
             // Rows that share an identity must be counted together, so a comparison is one window.
             let options = self.read_options(mode, !survey.overlaps());
             let (mut held, upkeep) = (survey.held().to_vec(), survey.upkeep().clone());
+            // A source that is away settles no doubt about its rows.
+            let purpose = Purpose::Sync(if survey.is_empty() { Scope::New } else { scope });
             let reader = Reader::new(survey, &job.pipeline.shape, options)?;
-            match self.drain(reader, Errand { purpose: Purpose::Sync(scope), mode, lossless: false }, upkeep).await? {
+            match self.drain(reader, Errand { purpose, mode, lossless: false }, upkeep).await? {
                 Drained::Interrupted(end) => return Ok(end),
                 Drained::All(more_held) if self.position.scope == Scope::New && !again => {
                     held.extend(more_held);
