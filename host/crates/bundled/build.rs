@@ -18,7 +18,8 @@ fn main() -> ExitCode {
 }
 
 fn build() -> Result<(), Box<dyn std::error::Error>> {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..");
+    // Relative, since checkouts that share a target folder also share this script and its output.
+    let workspace = Path::new("../../..");
     for input in ["wit", "sdk", "connectors", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
@@ -31,7 +32,7 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let target_dir = out.ancestors().nth(2).ok_or("OUT_DIR is too short")?.join("tailrace-connectors");
     let status = Command::new(env::var("CARGO")?)
-        .current_dir(&workspace)
+        .current_dir(workspace)
         .args(["build", "--locked", "--profile", "connector", "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
         .args(CONNECTORS.map(|name| format!("--package=tailrace-{name}")))
