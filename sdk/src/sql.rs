@@ -1,6 +1,6 @@
 //! Quoting, and the queries that choose which staged rows to write, for any engine with window functions.
 
-use crate::{Column, ColumnType, Error, Result, Span, Table};
+use crate::{Change, Column, ColumnType, Error, Result, Span, Table};
 
 /// In ranked rows, what was cut from the version's precision.
 const VERSION: &str = "_tailrace_version";
@@ -74,6 +74,31 @@ pub trait Dialect {
             preference = format!("_tailrace_absent{level} DESC, {preference}");
         }
         format!("SELECT {columns} FROM (\n{query}\n) AS _tailrace_ranked WHERE _tailrace_absent2")
+    }
+
+    /// For a replace, a query for the staged rows that meet `condition`. One that the host stamped takes the earliest
+    /// stamp of the target's rows of the same content, or else of the same key. `None` if none can be so stamped.
+    fn restamped_rows(change: &Change, staging: &str, target: &str, condition: &str) -> Result<Option<String>> {
+        let table = &change.table;
+        let Some((name, stamped_at)) = table.stamp.as_ref().zip(change.stamped_at) else { return Ok(None) };
+        let (stamp, stamped_at) = (Self::name(name), Self::datetime(&datetime(stamped_at)?));
+        let earliest =
+            |group| format!("MIN(CASE WHEN _tailrace_weight < 0 THEN {stamp} END) OVER (PARTITION BY {group})");
+        let by_content = earliest(list(table.columns.iter().filter(|column| column.name != *name), Self::comparable));
+        let by_key = earliest(list(&table.key, |name| Self::name(name)));
+        let restamped =
+            format!("COALESCE(CASE WHEN {stamp} = {stamped_at} THEN _tailrace_arrived END, {stamp}) AS {stamp}");
+        let chosen = |column: &Column| if column.name == *name { restamped.clone() } else { Self::name(&column.name) };
+        let (chosen, columns) = (list(&table.columns, chosen), Self::columns(table));
+        Ok(Some(format!(
+            "SELECT {chosen} FROM (\n  \
+               SELECT *, COALESCE({by_content},\n    {by_key}) AS _tailrace_arrived FROM (\n    \
+                 SELECT {columns}, 1 AS _tailrace_weight FROM {staging} AS _tailrace_staged WHERE {condition}\n    \
+                 UNION ALL\n    \
+                 SELECT {columns}, -1 FROM {target} AS _tailrace_target WHERE {condition}\n  \
+               ) AS _tailrace_both\n\
+             ) AS _tailrace_dated WHERE _tailrace_weight > 0"
+        )))
     }
 
     /// A query for `_tailrace_lost`: how many of the target's rows that meet `condition` have no staged row of their

@@ -40,6 +40,8 @@ fn a_late_event_lands_once_whether_it_arrives_before_or_after_the_backfill(kind:
 
 fn repeating_a_backfill_changes_nothing(kind: Kind) {
     let rows: String = (0..12).map(|id| event_at(id, format!("2026-04-0{}T07:30:00Z", 1 + id % 3))).collect();
+    // The host stamps some of them.
+    let rows = rows.replacen(",\"received_at\":\"2026-12-01T00:00:00Z\"", "", 3);
     let project = with_history(kind, &rows, "");
     project.tailrace("backfill events --from 2026-04-02 --to 2026-04-02").exits(0).says("4 rows written");
     project.tailrace("backfill events --all").exits(0).says("8 rows written");
@@ -73,10 +75,12 @@ fn replace_rewrites_its_days_and_no_others(kind: Kind) {
     let project = Project::events(kind);
     project.add(events(0..6));
     project.run();
+    let before = all_rows(&project);
     project.edit("kind = ", "constants = { login_id = \"fixed\" }\nkind = ");
     project.tailrace("backfill events --from 2026-04-02 --to 2026-04-02 --replace").exits(0);
     let logins = project.sql("SELECT login_id FROM sensorswave_events ORDER BY ssid").concat();
     assert_eq!(logins, ["NULL", "NULL", "fixed", "fixed", "NULL", "NULL"]);
+    assert_eq!(all_rows(&project), before, "rows keep the time at which they first arrived");
 }
 
 fn replace_refuses_to_remove_rows_that_the_source_no_longer_has(kind: Kind) {

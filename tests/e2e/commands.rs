@@ -60,6 +60,18 @@ fn a_csv_saved_a_moment_ago_with_no_last_line_end_goes_whole() {
 }
 
 #[test]
+fn a_path_that_never_existed_is_an_error_and_an_empty_folder_is_not() {
+    let project = Project::events(Kind::Sqlite);
+    project.tailrace("run").exits(0).says("no file matches data");
+    for (from, to) in [("\"data\"", "\"dat/*.csv\""), ("dat/*.csv", "data/typo.csv")] {
+        project.edit(from, to);
+        for command in ["run", "preview events"] {
+            project.tailrace(command).exits(2).says("doesn't exist");
+        }
+    }
+}
+
+#[test]
 fn names_and_values_stay_text() {
     let project = Project::with(Kind::Sqlite, "events", "table = 'a\"; DROP TABLE b; --'");
     project.add("{\"time\":1776065400,\"event\":\"\\u001b[2J'); --\"}\n");

@@ -118,7 +118,7 @@ fn a_source_that_is_away_during_a_reconciliation_is_compared_when_it_returns(kin
     project.add(events(5..10));
     project.crash("run", "sealed");
     project.copy("data", "away");
-    project.remove("data");
+    std::fs::remove_file(project.path("data/rows.ndjson")).unwrap();
     project.run();
     assert_eq!(project.status()["unsettled"], false);
     project.copy("away", "data");

@@ -15,4 +15,5 @@ mod rejects;
 mod secrets;
 mod serve;
 mod simulation;
+mod stored;
 mod targets;

@@ -32,11 +32,12 @@ pub fn change(change: &Change, staging: &str, target: &str) -> Result<String> {
     let (table, staging, target) = (&change.table, backticked(staging), backticked(target));
     let columns = GoogleSql::columns(table);
     let insert = |query: String| format!("INSERT INTO {target} ({columns})\n{query}");
-    let insert_all =
-        |condition: &str| insert(format!("SELECT {columns} FROM {staging} AS _tailrace_staged WHERE {condition}"));
+    let insert_all = |from: &str, condition: &str| {
+        insert(format!("SELECT {columns} FROM {from} AS _tailrace_staged WHERE {condition}"))
+    };
     let mut statements = Vec::new();
     match change.mode {
-        WriteMode::Append => statements.push(insert_all("TRUE")),
+        WriteMode::Append => statements.push(insert_all(&staging, "TRUE")),
         WriteMode::Merge => statements.push(merge(table, &staging, &target)),
         WriteMode::InsertMissing => {
             // A row's match is within the staged rows' span only if the time is part of the key.
@@ -46,14 +47,19 @@ pub fn change(change: &Change, staging: &str, target: &str) -> Result<String> {
             }
         }
         WriteMode::Replace => {
-            for condition in conditions(table, change.span)? {
+            for (part, condition) in conditions(table, change.span)?.into_iter().enumerate() {
                 if change.lossless {
                     let lost = GoogleSql::lost_rows(table, &staging, &target, &condition);
                     let refusal = format!("ERROR(CONCAT('{WOULD_LOSE}', CAST(_tailrace_lost AS STRING)))");
                     statements.push(format!("SELECT IF(_tailrace_lost > 0, {refusal}, 0) FROM (\n{lost}\n)"));
                 }
+                let mut rows = staging.clone();
+                if let Some(restamped) = GoogleSql::restamped_rows(change, &staging, &target, &condition)? {
+                    rows = format!("_tailrace_rows{part}");
+                    statements.push(format!("CREATE TEMP TABLE {rows} AS\n{restamped}"));
+                }
                 statements.push(format!("DELETE FROM {target} AS _tailrace_target WHERE {condition}"));
-                statements.push(insert_all(&condition));
+                statements.push(insert_all(&rows, &condition));
             }
         }
     }
@@ -113,8 +119,12 @@ mod tests {
         };
         let span = days.map(|(start, end)| Span { start: start * DAY + 1000, end: end * DAY });
         let slot = Slot { series: String::new(), sequence: 0 };
-        change(&Change { table, mode, slot, nonce: String::new(), span, lossless: true }, "p.d.staging", "p.d.t")
-            .unwrap()
+        change(
+            &Change { table, mode, slot, nonce: String::new(), span, lossless: true, stamped_at: Some(0) },
+            "p.d.staging",
+            "p.d.t",
+        )
+        .unwrap()
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The statements that this connector runs.
 
 use tailrace_sdk::sql::{Dialect, double_quoted, list};
-use tailrace_sdk::{Column, ColumnType, Result, Span, Table, Value, sqlite};
+use tailrace_sdk::{Change, Column, ColumnType, Result, Span, Table, Value, sqlite};
 
 /// Rows wait here, unseen and holding no lock, until their change is made.
 pub const STAGING: &str = "temp._tailrace_staging";
@@ -77,8 +77,17 @@ pub fn lost_rows(table: &Table, span: Option<Span>) -> Result<String> {
     Ok(Sqlite::lost_rows(table, STAGING, &target(table), &within(table, span)?))
 }
 
-pub fn delete(table: &Table, span: Option<Span>) -> Result<String> {
-    Ok(format!("DELETE FROM {} WHERE {}", target(table), within(table, span)?))
+/// The statements that clear the way for a replace, and the one that then inserts its rows.
+pub fn replace(change: &Change) -> Result<(Vec<String>, String)> {
+    const RESTAMPED: &str = "temp._tailrace_restamped";
+    let (table, target, condition) = (&change.table, target(&change.table), within(&change.table, change.span)?);
+    let delete = format!("DELETE FROM {target} WHERE {condition}");
+    let Some(rows) = Sqlite::restamped_rows(change, STAGING, &target, &condition)? else {
+        return Ok((vec![delete], append(table)));
+    };
+    let clearing =
+        vec![format!("DROP TABLE IF EXISTS {RESTAMPED}"), format!("CREATE TABLE {RESTAMPED} AS {rows}"), delete];
+    Ok((clearing, insert(table, &format!("SELECT * FROM {RESTAMPED}"))))
 }
 
 /// The statements that list the keys that the table is short of, and those that then insert their rows.

@@ -53,12 +53,11 @@ fn copy(rows: Rows, into: &str) -> Result<u64> {
 
 fn write_staged(change: &Change) -> Result<u64> {
     let table = &change.table;
-    if change.mode == WriteMode::Replace {
-        let lost = if change.lossless { first_count(&sql::lost_rows(table, change.span)?)? } else { 0 };
+    if change.mode == WriteMode::Replace && change.lossless {
+        let lost = first_count(&sql::lost_rows(table, change.span)?)?;
         if lost > 0 {
             return Err(Error::new(ErrorKind::Data, format!("{WOULD_LOSE}{lost}")));
         }
-        run(&sql::delete(table, change.span)?)?;
     }
     let statements = match change.mode {
         WriteMode::Merge => sql::merge(table).into(),
@@ -67,7 +66,12 @@ fn write_staged(change: &Change) -> Result<u64> {
             listing.iter().try_for_each(|statement| run(statement))?;
             inserts.into()
         }
-        WriteMode::Append | WriteMode::Replace => vec![sql::append(table)],
+        WriteMode::Replace => {
+            let (clearing, insert) = sql::replace(change)?;
+            clearing.iter().try_for_each(|statement| run(statement))?;
+            vec![insert]
+        }
+        WriteMode::Append => vec![sql::append(table)],
     };
     let mut written = 0;
     for statement in statements {

@@ -105,6 +105,7 @@ impl<'r> Sample<'r> {
     /// Returns the names of all the files, and what a run would log about those read.
     fn read_files(&mut self, source: &Source) -> Result<(Vec<String>, Vec<String>)> {
         let mut listing = source.list()?;
+        listing.absence.take().map_or(Ok(()), Err)?;
         listing.entries.retain(|entry| entry.matched);
         let names = listing.entries.iter().map(|entry| entry.name.clone()).collect();
         let mut notices = Vec::new();

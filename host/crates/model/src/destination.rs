@@ -93,6 +93,8 @@ pub struct Change {
     pub span: Option<Span>,
     /// Under replace, whether to refuse if any key would be left with fewer rows than it has.
     pub lossless: bool,
+    /// Under replace, the stamp of rows that had none, which gives way to that of the rows that they replace.
+    pub stamped_at: Option<i64>,
 }
 
 /// Where a commit's rows are.

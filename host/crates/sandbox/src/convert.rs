@@ -153,6 +153,7 @@ impl From<&model::Change> for delivery::Change {
             nonce: change.nonce.0.clone(),
             span: change.span.map(|span| delivery::Span { start: span.start, end: span.end }),
             lossless: change.lossless,
+            stamped_at: change.stamped_at,
         }
     }
 }

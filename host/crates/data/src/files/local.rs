@@ -16,6 +16,8 @@ use super::store::{Entry, Listing, Stat, Store};
 pub struct Local {
     root: PathBuf,
     pattern: Pattern,
+    /// The file or folder that the pattern names, or that its glob starts in.
+    named: PathBuf,
 }
 
 impl Local {
@@ -26,7 +28,8 @@ impl Local {
             Ok(_) => Pattern::file(written),
             Err(_) => Pattern::glob(written).transpose()?.unwrap_or_else(|| Pattern::file(written)),
         };
-        Ok(Self { root: base.join(&pattern.prefix), pattern })
+        let named = files.base.join(if pattern.is_outright() { written } else { &pattern.prefix });
+        Ok(Self { root: base.join(&pattern.prefix), pattern, named })
     }
 
     /// The entry for a path under the root, if it is a file that is meant.
@@ -75,6 +78,11 @@ impl Store for Local {
                     listing.faults.push(Error::system(format!("{path} can't be listed: {error}")));
                 }
             }
+        }
+        if listing.entries.is_empty() && !Path::new(".").join(&self.named).exists() {
+            let absence = Error::config(format!("{} doesn't exist", printable(&self.named.to_string_lossy())));
+            listing.absence =
+                Some(absence.remedy("Check the source's `files`. A relative path starts at the config file."));
         }
         Ok(listing)
     }

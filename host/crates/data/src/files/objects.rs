@@ -49,7 +49,7 @@ impl Store for Objects {
     fn list(&self) -> Result<Listing> {
         Ok(Listing {
             entries: self.listed.values().filter_map(|object| self.entry(object)).collect(),
-            faults: Vec::new(),
+            ..Listing::default()
         })
     }
 

@@ -36,6 +36,8 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// The places that could not be listed.
     pub faults: Vec<Error>,
+    /// Why there are no entries, if that is because the file or folder that the pattern names doesn't exist.
+    pub absence: Option<Error>,
 }
 
 /// A place that holds files.

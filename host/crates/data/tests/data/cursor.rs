@@ -36,7 +36,7 @@ fn patterns_choose_files() {
         ("*/s/?.ndjson", &[3]),
         ("d/", &[1, 3]),
         ("d/b[1].log", &[2]),
-        ("nowhere/*", &[]),
+        ("d/nothing*", &[]),
     ];
     for (pattern, expected) in cases {
         let mut project = Project::new();

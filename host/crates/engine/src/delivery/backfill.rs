@@ -43,8 +43,11 @@ impl Session<'_> {
             let (options, cursor) = (self.read_options(mode, true), job.lease.cursor().await?);
             let (input, shape) = (input.clone(), job.pipeline.shape.clone());
             let reader = blocking(move || Reader::history(&input, &cursor, period, &shape, options)).await?;
-            let errand =
-                Errand { purpose: Purpose::Backfill(id), mode, lossless: backfill.replace && !backfill.allow_loss };
+            let (lossless, stamped_at) = (
+                backfill.replace && !backfill.allow_loss,
+                backfill.replace.then(|| options.now.as_millisecond() * 1000),
+            );
+            let errand = Errand { purpose: Purpose::Backfill(id), mode, lossless, stamped_at };
             match self.drain(reader, errand, Advance::default()).await {
                 Ok(Drained::All(_)) => return Ok(End::Finished),
                 Ok(Drained::Interrupted(end)) => return Ok(end),

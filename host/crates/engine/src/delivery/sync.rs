@@ -100,7 +100,7 @@ impl Session<'_> {
             // A source that is away settles no doubt about its rows.
             let purpose = Purpose::Sync(if survey.is_empty() { Scope::New } else { scope });
             let reader = Reader::new(survey, &job.pipeline.shape, options)?;
-            match self.drain(reader, Errand { purpose, mode, lossless: false }, upkeep).await? {
+            match self.drain(reader, Errand { purpose, mode, lossless: false, stamped_at: None }, upkeep).await? {
                 Drained::Interrupted(end) => return Ok(end),
                 Drained::All(more_held) if self.position.scope == Scope::New && !again => {
                     held.extend(more_held);

@@ -25,6 +25,8 @@ pub struct Errand {
     pub purpose: Purpose,
     pub mode: WriteMode,
     pub lossless: bool,
+    /// In a replace, the time that the reader gives rows with no stamp.
+    pub stamped_at: Option<i64>,
 }
 
 /// How far a reader's windows were delivered.
@@ -127,6 +129,7 @@ impl Session<'_> {
             nonce: window.nonce.clone(),
             span: None,
             lossless: errand.lossless,
+            stamped_at: errand.stamped_at,
         };
         let (read, sent) = tokio::join!(feed.run(reader, upkeep), self.send(&window, &change, (rest, told), wanting));
         // The connector knows only that the rows stopped; the read knows why.

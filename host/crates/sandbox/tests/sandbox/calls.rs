@@ -21,7 +21,15 @@ async fn each_call_carries_its_arguments_and_result() {
     assert_eq!((state.address, state.generation.as_str()), (Table::users().name, "ssid"));
 
     let (slot, nonce) = (Slot { series: "series".into(), sequence: 7 }, Nonce(json!(["next"]).to_string()));
-    let change = Change { table: Table::users(), mode: WriteMode::Merge, slot, nonce, lossless: false, span: None };
+    let change = Change {
+        table: Table::users(),
+        mode: WriteMode::Merge,
+        slot,
+        nonce,
+        lossless: false,
+        stamped_at: None,
+        span: None,
+    };
     let receipt = destination.commit(&change, Payload::Staged(3)).await.unwrap();
     assert_eq!((&receipt.nonce, receipt.rows, receipt.bytes_billed), (&change.nonce, Some(3), 7));
     destination.commit(&change, Payload::Direct(Box::new(Rows::of(["a"])))).await.unwrap();
