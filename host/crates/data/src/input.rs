@@ -128,12 +128,6 @@ impl Survey {
         self.overlaps
     }
 
-    /// The bytes to read, as they are stored, or 0 if that is unknown. [`Output::Progress`](crate::Output::Progress)
-    /// counts up to this.
-    pub fn stored_bytes(&self) -> u64 {
-        self.feed.stored_bytes()
-    }
-
     /// Changes to the cursor that are safe with no delivery, such as renames. Store them before or with the first
     /// window's advance, which takes precedence.
     pub fn upkeep(&self) -> &Advance {

@@ -26,7 +26,7 @@ mod relation;
 mod shape;
 mod time;
 
-pub use files::encoding;
+pub use files::{delimiter, encoding};
 pub use input::{Input, Survey};
 pub use preview::{FieldMapping, Preview, preview};
 pub use read::{Output, Period, ReadOptions, Reader, WindowEnd};

@@ -20,6 +20,6 @@ mod twins;
 
 pub use mark::State;
 pub use reading::{Ending, Portion, Reading, Step};
-pub use source::{Source, encoding};
+pub use source::{Source, delimiter, encoding};
 pub use survey::{Found, find};
 pub use task::Task;

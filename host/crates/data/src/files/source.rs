@@ -22,11 +22,6 @@ pub struct Source {
 impl Source {
     /// Fails if a setting can't be used.
     pub fn new(files: &Files, bucket: Option<&Arc<dyn Bucket>>) -> Result<Self> {
-        let delimiter = |delimiter: char| match u8::try_from(delimiter) {
-            Ok(byte) if byte.is_ascii() && !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
-            _ => Err(Error::config(format!("{delimiter:?} can't be the `delimiter`"))
-                .remedy("Give one ASCII character other than a quote or a line end.")),
-        };
         Ok(Self {
             store: match bucket {
                 Some(bucket) => Box::new(Objects::new(files, bucket.clone())?),
@@ -54,4 +49,13 @@ pub fn encoding(label: &str) -> Result<&'static Encoding> {
         Error::config(format!("`{}` is not a known `encoding`", printable(label)))
             .remedy("Give a label such as \"windows-1252\", \"utf-16le\", \"shift_jis\" or \"gbk\".")
     })
+}
+
+/// The byte of a character that can separate fields.
+pub fn delimiter(character: char) -> Result<u8> {
+    match u8::try_from(character) {
+        Ok(byte) if byte.is_ascii() && !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
+        _ => Err(Error::config(format!("{character:?} can't separate fields"))
+            .remedy("Give one ASCII character other than a quote or a line end.")),
+    }
 }

@@ -46,7 +46,7 @@ pub enum Output {
     },
     /// How far the read has come.
     Progress {
-        /// How many of [`Survey::stored_bytes`] have been read, in this window and those before it.
+        /// How many of [`Reader::stored_bytes`] have been read, in this window and those before it.
         stored_bytes: u64,
         /// This window's counts so far.
         tally: Tally,

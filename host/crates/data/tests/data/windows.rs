@@ -41,14 +41,15 @@ fn progress_rises_to_the_stored_bytes() {
     let project = Project::with("a.ndjson", events(0..40_000));
     project.write("b.ndjson.gz", crate::project::gzip(events([1])));
     let survey = project.survey(Scope::New);
-    let (total, mut seen) = (survey.stored_bytes(), Vec::new());
+    let mut reader = Reader::new(survey, &project.shape, project.options).unwrap();
+    let (total, mut seen) = (reader.stored_bytes(), Vec::new());
     let mut sink = |output| {
         if let Output::Progress { stored_bytes, .. } = output {
             seen.push(stored_bytes);
         }
         Ok(())
     };
-    Reader::new(survey, &project.shape, project.options).unwrap().window(&mut sink).unwrap();
+    reader.window(&mut sink).unwrap();
     assert!(seen.len() > 1 && seen.is_sorted() && seen.last() == Some(&total), "{seen:?}");
 }
 

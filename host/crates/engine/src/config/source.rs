@@ -106,7 +106,8 @@ fn filled(text: &str) -> Result<String> {
 
 fn delimiter(written: &str) -> Result<char> {
     let single = if matches!(written, "\\t" | "tab") { Some('\t') } else { written.parse().ok() };
-    single.filter(|&c: &char| c.is_ascii() && !"\"\r\n".contains(c)).ok_or_else(|| {
+    let single = single.ok_or_else(|| {
         Error::config(format!("{written:?} can't separate fields")).remedy("Give one ASCII character, or \"tab\".")
-    })
+    })?;
+    tailrace_data::delimiter(single).map(char::from)
 }
